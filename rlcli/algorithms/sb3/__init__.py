@@ -1,0 +1,1 @@
+"""Runs Stable-Baselines3 classes as learners."""

@@ -1,0 +1,60 @@
+"""The three ways in which a command ends early."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One mistake in the input. `place` is such as `hopper.yaml:14`, and `key` such as `algorithm.gamma`."""
+
+    message: str
+    key: str = ""
+    place: str = ""
+
+    def __str__(self) -> str:
+        text = f"{self.key}: {self.message}" if self.key else self.message
+        return f"{self.place}  {text}" if self.place else text
+
+
+class InputError(Exception):
+    """A recipe, flag, path or run is wrong, and no work was done."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = list(dict.fromkeys(Problem(p) if isinstance(p, str) else p for p in problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class SettingError(Exception):
+    """A setting cannot work. The compiler adds the file and line of `key`, a dotted path within the section."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class RunError(Exception):
+    """The work started and failed."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped training, after a checkpoint."""
+
+    def __init__(self, signal_number: int, message: str = "") -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest choice or else lists a short set of them."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(str(word).lower(), by_lowercase, n=1, cutoff=0.7):
+        return f" Did you mean {by_lowercase[close[0]]}?"
+    if 0 < len(by_lowercase) <= 30:
+        return f" Choose from: {', '.join(by_lowercase.values())}."
+    return ""
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

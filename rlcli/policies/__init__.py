@@ -1,0 +1,1 @@
+"""The one path from a raw observation to an action, and its exports."""

@@ -1,0 +1,1 @@
+"""YAML to validated models, with the line of every error. No torch."""

@@ -1,0 +1,112 @@
+"""How one recipe is laid over another: by `extends`, `--set`, a stage or a scenario."""
+
+from pathlib import Path
+from typing import Any
+
+from rlcli.errors import InputError, Problem
+from rlcli.recipe.document import Document, KeyPath
+from rlcli.recipe.yaml_text import MAX_DEPTH, parse_yaml
+
+_SHORT_FOR = {"environment": "id", "algorithm": "name"}
+
+
+def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) -> Any:
+    """A copy with keys in lower case, short forms written out, and paths made independent of `folder`."""
+    if isinstance(value, list):
+        return [tidy(item, folder, problems, path) for item in value]
+    if not isinstance(value, Document):
+        return _anchored(value, folder, path)
+    own_names = "kwargs" in path or "features_extractor_kwargs" in path or tuple(path[-1:]) == ("scenarios",)
+    result = Document(value.place)
+    for written, item in value.items():
+        key, place = written if own_names else str(written).lower(), value.places[written]
+        if key in result:
+            problems.append(Problem(f"is repeated from {result.places[key]}. Keep one.", key, place))
+        if not own_names and key in _SHORT_FOR and isinstance(item, str):
+            short, item = item, Document(place)
+            item.put(_SHORT_FOR[key], short, place)
+        if not path and key == "imports" and isinstance(item, str):
+            item = [item]
+        result.put(key, tidy(item, folder, problems, (*path, key)), place)
+    return result
+
+
+def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
+    if not isinstance(value, str):
+        return value
+    target = folder / Path(value).expanduser() if value.startswith("~/") else folder / value
+    is_path = (
+        tuple(path) == ("init",)
+        or (tuple(path) == ("imports",) and value.endswith(".py"))
+        # Gymnasium looks for any other name among its own models.
+        or (tuple(path[-2:]) == ("kwargs", "xml_file") and ("/" in value or target.is_file()))
+    )
+    return str(target.resolve()) if is_path else value
+
+
+def merge(base: Document, over: Document) -> Document:
+    """Mappings merge, lists replace, and a component given another name starts afresh."""
+    result = base.without()
+    result.place = over.place or base.place
+    for key, value in over.items():
+        below = base.get(key)
+        if isinstance(value, Document) and isinstance(below, Document) and not _starts_afresh(key, below, value):
+            value = merge(below, value)
+        result.put(key, value, over.places[key])
+    return result
+
+
+def _starts_afresh(key: str, below: Document, value: Document) -> bool:
+    if key == "algorithm":
+        return "name" in value and "name" in below and algorithm_name(value["name"]) != algorithm_name(below["name"])
+    shapes = {"linear", "exponential", "cosine", "piecewise"}
+    return bool(shapes & set(value) and shapes & set(below))
+
+
+def algorithm_name(written: object) -> str:
+    return str(written).strip().lower().replace("-", "_")
+
+
+def without_claims(document: Document) -> Document:
+    """`expect` belongs to a recipe as written, so whatever changes the recipe drops it."""
+    result = document.without()
+    if isinstance(evaluation := result.get("evaluation"), Document):
+        result["evaluation"] = evaluation = evaluation.without("expect")
+        if isinstance(scenarios := evaluation.get("scenarios"), Document):
+            evaluation["scenarios"] = scenarios = scenarios.without()
+            scenarios.update({k: v.without("expect") for k, v in scenarios.items() if isinstance(v, Document)})
+    if isinstance(stages := result.get("stages"), list):
+        result["stages"] = [without_claims(stage) if isinstance(stage, Document) else stage for stage in stages]
+    return result
+
+
+def parse_override(text: str, problems: list[Problem]) -> Document:
+    """One `--set KEY=VALUE`, as the recipe fragment that it stands for."""
+    dotted, equals, written = text.partition("=")
+    keys = dotted.strip().split(".")
+    if not equals or not all(keys) or len(keys) > MAX_DEPTH:
+        raise InputError(Problem(f"{text!r} is not KEY=VALUE, such as algorithm.gamma=0.98.", place="--set"))
+    value = parse_yaml(written, "--set", problems, numbered=False)
+    for key in reversed(keys):
+        inner, value = value, Document()
+        value.put(key, inner, "--set")
+    return tidy(value, Path.cwd(), problems)
+
+
+def apply_override(document: Document, override: Document) -> Document:
+    """As `merge`, and `stages.NAME.KEY` reaches into one stage, by its name or its index."""
+    stages, changes = document.get("stages"), override.get("stages")
+    if not (isinstance(stages, list) and isinstance(changes, Document)):
+        return merge(document, override)
+    result = merge(document, override.without("stages"))
+    result["stages"] = stages = list(stages)
+    for label, change in changes.items():
+        found = [
+            index
+            for index, stage in enumerate(stages)
+            if isinstance(stage, Document) and label in (str(index), str(stage.get("name")).lower())
+        ]
+        if not found or not isinstance(change, Document):
+            raise InputError(Problem("names no stage's key. Write stages.NAME.KEY=VALUE.", f"stages.{label}", "--set"))
+        stages[found[0]] = merge(stages[found[0]], change)
+    return result

@@ -1,0 +1,81 @@
+"""The top level of a recipe: what holds for the whole run, and what each stage may change."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
+
+from rlcli import registry
+from rlcli.algorithms.settings import AlgorithmSettings
+from rlcli.recipe.environment import Environment
+from rlcli.recipe.evaluation import Evaluation
+from rlcli.recipe.fields import Count, Integer, Settings
+from rlcli.recipe.merging import algorithm_name
+
+FIRST_STAGE = "main"
+MAX_STAGES = 100
+
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+
+
+class Header(Settings):
+    name: Text = Field("recipe", min_length=1, max_length=200, description="Names the run. Default: the file's stem.")
+    description: Text | None = Field(None, description="What the recipe is for.")
+    imports: list[str] = Field([], description="Your own Python: `.py` files or module names, run before training.")
+    init: str | None = Field(None, description="A run, or one of its checkpoints, whose policy training starts from.")
+    seed: Integer = Field(0, ge=0, lt=2**63, description="Every random stream derives from it.")
+    engine: Literal["auto", "reference"] = Field(
+        "auto", description="`reference` is SB3's own collection and update code, which `auto` also chooses."
+    )
+    device: str = Field("auto", description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU for images only.")
+    threads: Count | None = Field(
+        None, le=1024, description="CPU threads for torch, which affect the last bits. Default: by the network's size."
+    )
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device.lower()):
+            raise ValueError(f"must be auto, cpu, cuda or cuda:N, not {device!r}.")
+        return device.lower()
+
+
+def validate_algorithm(written: Any) -> AlgorithmSettings:
+    if isinstance(written, AlgorithmSettings):
+        return written
+    if not isinstance(written, dict) or not written.get("name"):
+        raise ValueError(f"needs a name. Choose from: {', '.join(registry.algorithm_names())}.")
+    name = algorithm_name(written["name"])
+    return registry.find_algorithm(name).model_validate(written | {"name": name})
+
+
+class Stage(Settings):
+    name: Text = Field(description="Names the stage, for `--stage`.")
+    steps: Count = Field(description="Environment steps to train for, rounded up to a whole rollout.")
+    checkpoint_every: Count | None = Field(None, description="Steps between checkpoints. Default: every two minutes.")
+    log_every: Count | None = Field(
+        None, description="Steps between rows of metrics.csv. Default: a hundredth of the stage, at most 10,000."
+    )
+    environment: Environment = Field(description="The task.")
+    algorithm: Annotated[SerializeAsAny[AlgorithmSettings], BeforeValidator(validate_algorithm)] = Field(
+        description="The learner: its `name`, and its hyperparameters under the library's own names."
+    )
+    evaluation: Evaluation = Field(default_factory=Evaluation, description="How the policy is scored.")
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w .-]{0,59}", name):
+            raise ValueError("a stage's name is up to 60 letters, digits, spaces, dots and dashes.")
+        return name
+
+
+STAGE_KEYS = tuple(key for key in Stage.model_fields if key != "name")
+
+
+def resolved_recipe(header: Header, stages: list[Stage]) -> dict[str, Any]:
+    """The recipe as plain data, with every default written out."""
+    written = [stage.model_dump() for stage in stages]
+    if [stage.name for stage in stages] == [FIRST_STAGE]:
+        return header.model_dump() | {key: written[0][key] for key in STAGE_KEYS}
+    return header.model_dump() | {"stages": written}
