@@ -1,0 +1,111 @@
+"""The protocols between an algorithm and the run that trains, saves and evaluates it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
+
+from rlcli.errors import InputError
+from rlcli.trust import Imports
+
+Tensors = dict[str, torch.Tensor]
+
+
+class Actor(torch.nn.Module):
+    """Maps a batch of prepared observations to actions. Evaluation, `predict` and export all go through it."""
+
+    def initial_memory(self) -> Tensors:
+        """What the actor remembers at the start of an episode, for a batch of one."""
+        return {}
+
+    def forward(
+        self, observation: torch.Tensor | Tensors, memory: Tensors, mask: torch.Tensor | None, deterministic: bool
+    ) -> tuple[torch.Tensor, Tensors]:
+        """The actions, and the next memory. Box actions are clipped afterwards."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that decides an actor's shape. The spaces are flat, count from 0, and have images channel first."""
+
+    settings: Any
+    observation_space: gym.Space[Any]
+    action_space: gym.Space[Any]
+    imports: Imports
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a learner is given for one stage."""
+
+    blueprint: Blueprint
+    env: VecEnv
+    steps: int
+    seed: int
+    device: str
+    # Whether the stage starts from a trained policy, of an earlier stage or of `init`.
+    inherits: bool
+
+
+@dataclass
+class Ring:
+    """Experience that checkpoints save a piece at a time. Row number n lies at n % capacity in each array."""
+
+    arrays: dict[str, np.ndarray]
+    capacity: int
+    added: int
+
+
+class Learner(ABC):
+    """Trains one stage. The global generators of Python, NumPy and torch are seeded, saved and restored for it."""
+
+    actor: Actor
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @classmethod
+    @abstractmethod
+    def build_actor(cls, blueprint: Blueprint) -> Actor:
+        """An untrained actor, into which a checkpoint's weights are loaded."""
+
+    @abstractmethod
+    def learn(self, done: int, after_update: Callable[[int], None]) -> None:
+        """Trains from step `done` to `setup.steps`, and gives `after_update` the step count after each update.
+
+        That call may log, evaluate, save a checkpoint, or raise to stop the run.
+        """
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that resuming needs beside the actor's weights: numbers, text, arrays and tensors, nested freely."""
+
+    @abstractmethod
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undoes `state`. The actor's weights and the ring are already loaded."""
+
+    def metrics(self) -> dict[str, float]:
+        """The latest figures for metrics.csv."""
+        return {}
+
+    def ring(self) -> Ring | None:
+        return None
+
+    def abandon_episodes(self) -> None:  # noqa: B027
+        """Called after `restore` if the environments could not be put back, and so start new episodes."""
+
+    def inherit(self, weights: Tensors, algorithm: str) -> None:
+        """Starts from the actor that `algorithm`, one of the same family, trained."""
+        self.actor.load_state_dict(weights)
+
+    @classmethod
+    def to_sb3(cls, blueprint: Blueprint, env: VecEnv, weights: Tensors) -> BaseAlgorithm:
+        """A stock SB3 model with these weights, for export."""
+        raise InputError(f"{blueprint.settings.name} has no counterpart in SB3. Export .onnx or .pt2.")

@@ -1,0 +1,77 @@
+"""SB3's policies as actors that can be exported."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+
+from rlcli.algorithms.learner import Actor, Tensors
+
+
+class SB3Actor(Actor):
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.policy = policy
+        self.squashed = isinstance(policy.action_space, spaces.Box) and policy.squash_output
+        if self.squashed:
+            self.low, self.high = torch.tensor(policy.action_space.low), torch.tensor(policy.action_space.high)
+
+    def forward(
+        self, observation: torch.Tensor | Tensors, memory: Tensors, mask: torch.Tensor | None, deterministic: bool
+    ) -> tuple[torch.Tensor, Tensors]:
+        explorer = getattr(self.policy, "actor", self.policy)
+        if not deterministic and getattr(explorer, "use_sde", False):
+            explorer.reset_noise()
+        action, memory = self.choose(observation, memory, mask, deterministic)
+        if self.squashed:
+            action = self.low + 0.5 * (action + 1.0) * (self.high - self.low)
+        return action, memory
+
+    def choose(self, observation: Any, memory: Tensors, mask: Any, deterministic: bool) -> tuple[torch.Tensor, Tensors]:
+        return self.policy._predict(observation, deterministic=deterministic), memory
+
+
+class MaskedActor(SB3Actor):
+    def choose(self, observation: Any, memory: Tensors, mask: Any, deterministic: bool) -> tuple[torch.Tensor, Tensors]:
+        policy, space = self.policy, self.policy.action_space
+        features = policy.extract_features(observation)
+        features = features if policy.share_features_extractor else features[0]
+        logits = policy.action_net(policy.mlp_extractor.forward_actor(features)).masked_fill(~mask, -1e30)
+        sizes = [int(space.n)] if isinstance(space, spaces.Discrete) else policy.action_dist.action_dims
+        choices = [
+            part.argmax(1) if deterministic else torch.multinomial(part.softmax(1), 1)[:, 0]
+            for part in logits.split([int(size) for size in sizes], dim=1)
+        ]
+        return torch.stack(choices, dim=1), memory
+
+
+class RecurrentActor(SB3Actor):
+    def initial_memory(self) -> Tensors:
+        lstm = self.policy.lstm_actor
+        return {name: torch.zeros(1, lstm.num_layers, lstm.hidden_size) for name in ("hidden", "cell")}
+
+    def choose(self, observation: Any, memory: Tensors, mask: Any, deterministic: bool) -> tuple[torch.Tensor, Tensors]:
+        policy = self.policy
+        features = policy.extract_features(observation)
+        features = features if policy.share_features_extractor else features[0]
+        # One step of each layer, as cells: a traced nn.LSTM fixes the batch size.
+        hidden, cell = [], []
+        for layer, weights in enumerate(policy.lstm_actor.all_weights):
+            state = (memory["hidden"][:, layer], memory["cell"][:, layer])
+            features, next_cell = _lstm_step(features, *state, *weights)
+            hidden.append(features)
+            cell.append(next_cell)
+        distribution = policy._get_action_dist_from_latent(policy.mlp_extractor.forward_actor(features))
+        memory = {"hidden": torch.stack(hidden, dim=1), "cell": torch.stack(cell, dim=1)}
+        return distribution.get_actions(deterministic=deterministic), memory
+
+
+def _lstm_step(
+    features: torch.Tensor, hidden: torch.Tensor, cell: torch.Tensor, *weights: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    input_weight, hidden_weight, input_bias, hidden_bias = weights
+    linear = torch.nn.functional.linear
+    gates = linear(features, input_weight, input_bias) + linear(hidden, hidden_weight, hidden_bias)
+    admit, forget, candidate, output = gates.chunk(4, dim=1)
+    cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return output.sigmoid() * cell.tanh(), cell

@@ -1,0 +1,143 @@
+"""Runs an SB3 algorithm as a learner, pausing between its updates."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+
+from rlcli.algorithms.learner import Actor, Blueprint, Learner, Setup, Tensors
+from rlcli.algorithms.sb3.actors import SB3Actor
+from rlcli.algorithms.sb3.arguments import policy_arguments
+from rlcli.recipe.schedules import Schedule
+
+# SB3 calls these as functions of the progress. Any other schedule is an attribute, set before each rollout.
+_SCHEDULED_BY_SB3 = {"learning_rate", "clip_range", "clip_range_vf", "delta_std"}
+
+
+class Pausing:
+    """Overrides for any SB3 algorithm."""
+
+    pause: Callable[[], None]
+    _total_timesteps: int
+
+    @staticmethod
+    def _wrap_env(env: VecEnv, *_: Any, **__: Any) -> VecEnv:
+        # SB3 would guess from the sizes whether images need transposing, and they never do.
+        return env
+
+    def _update_current_progress_remaining(self, num_timesteps: int, _: int) -> None:
+        # ARS passes the steps left to this call of learn(), which would restart a resumed schedule.
+        self._current_progress_remaining = 1.0 - num_timesteps / self._total_timesteps
+
+    def collect_rollouts(self, *arguments: Any, **keywords: Any) -> Any:
+        self.pause()
+        return super().collect_rollouts(*arguments, **keywords)  # type: ignore[misc]
+
+
+class SB3Learner(Learner):
+    algorithm: ClassVar[type[BaseAlgorithm]]
+    # The library class that an exported zip opens as, if `algorithm` is not one itself.
+    stock_algorithm: ClassVar[type[BaseAlgorithm] | None] = None
+    actor_class: ClassVar[type[SB3Actor]] = SB3Actor
+    overrides: ClassVar[type] = Pausing
+    # The model's attributes that resuming needs, beside its networks and optimizers.
+    saved_attributes: ClassVar[tuple[str, ...]] = (
+        *("_n_updates", "_episode_num", "_current_progress_remaining"),
+        *("_last_obs", "_last_original_obs", "_last_episode_starts"),
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        algorithm = type(self.algorithm.__name__, (self.overrides, self.algorithm), {})
+        self.model: Any = _construct(algorithm, setup.env, self.arguments(), seed=setup.seed, device=setup.device)
+        self.model.set_logger(Logger(None, []))
+        self.actor = self.actor_class(self.model.policy)
+        self._schedules = {key: value for key, value in setup.blueprint.settings if isinstance(value, Schedule)}
+
+    @classmethod
+    def stock_arguments(cls, blueprint: Blueprint) -> dict[str, Any]:
+        """The constructor's arguments, in the library's own types only."""
+        arguments = {key: value for key, value in blueprint.settings if key != "name"}
+        for key, value in arguments.items():
+            if isinstance(value, Schedule):
+                straight = LinearSchedule(value.at(0), value.at(1), 1.0)
+                arguments[key] = straight if key in _SCHEDULED_BY_SB3 else value.at(0)
+        return arguments | {"policy_kwargs": policy_arguments(blueprint)}
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = self.stock_arguments(self.setup.blueprint)
+        for key, value in self.setup.blueprint.settings:
+            if isinstance(value, Schedule) and key in _SCHEDULED_BY_SB3:
+                arguments[key] = lambda remaining, schedule=value: schedule.at(1.0 - remaining)
+        return arguments
+
+    @classmethod
+    def build_actor(cls, blueprint: Blueprint) -> Actor:
+        arguments = policy_arguments(blueprint)
+        if getattr(blueprint.settings, "use_sde", False):
+            arguments["use_sde"] = True
+        policy_class: Any = cls.algorithm.policy_aliases[blueprint.settings.policy]
+        if "lr_schedule" in inspect.signature(policy_class).parameters:
+            # The first real optimizer imports torch's compiler, which takes longer than most evaluations.
+            arguments |= {"lr_schedule": lambda _: 0.0, "optimizer_class": lambda *_, **__: None}
+        return cls.actor_class(policy_class(blueprint.observation_space, blueprint.action_space, **arguments))
+
+    @classmethod
+    def to_sb3(cls, blueprint: Blueprint, env: VecEnv, weights: Tensors) -> BaseAlgorithm:
+        algorithm = cls.stock_algorithm or cls.algorithm
+        if algorithm.__module__.partition(".")[0] not in ("stable_baselines3", "sb3_contrib"):
+            return super().to_sb3(blueprint, env, weights)
+        known = inspect.signature(algorithm).parameters
+        arguments = {key: value for key, value in cls.stock_arguments(blueprint).items() if key in known}
+        model = _construct(algorithm, env, arguments, device="cpu")
+        model.policy.load_state_dict({name.removeprefix("policy."): value for name, value in weights.items()})
+        return model
+
+    def learn(self, done: int, after_update: Callable[[int], None]) -> None:
+        model = self.model
+
+        def pause() -> None:
+            self.before_rollout()
+            if model.num_timesteps > done:
+                after_update(model.num_timesteps)
+
+        model.pause, model.num_timesteps = pause, done
+        model.learn(self.setup.steps - done, log_interval=None, reset_num_timesteps=False)
+        after_update(model.num_timesteps)
+
+    def before_rollout(self) -> None:
+        for key, schedule in self._schedules.items():
+            if key not in _SCHEDULED_BY_SB3:
+                setattr(self.model, key, schedule.at(self.model.num_timesteps / self.setup.steps))
+
+    def metrics(self) -> dict[str, float]:
+        return {name: float(value) for name, value in self.model.logger.name_to_value.items()}
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "optimizers": {name: value for name, value in self.model.get_parameters().items() if name != "policy"},
+            "attributes": {name: getattr(self.model, name) for name in self.saved_attributes},
+            "action_space": self.model.action_space.np_random.bit_generator.state,
+            "metrics": self.metrics(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.model.set_parameters(state["optimizers"], exact_match=False)
+        vars(self.model).update({name: state["attributes"][name] for name in self.saved_attributes})
+        self.model.action_space.np_random.bit_generator.state = state["action_space"]
+        self.model.logger.name_to_value.update(state["metrics"])
+
+    def abandon_episodes(self) -> None:
+        self.model._last_obs = None
+
+
+def _construct(algorithm: Any, env: VecEnv, arguments: dict[str, Any], **more: Any) -> BaseAlgorithm:
+    with warnings.catch_warnings():
+        # A shorter last minibatch is harmless, and the compiler has checked the memory that will really be used.
+        warnings.filterwarnings("ignore", "You have specified a mini-batch size|This system does not have apparently")
+        return algorithm(env=env, **arguments, **more)

@@ -1,0 +1,74 @@
+"""What an algorithm declares about itself, without importing torch."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from rlcli.errors import SettingError
+from rlcli.recipe.fields import Settings
+
+if TYPE_CHECKING:
+    from rlcli.algorithms.learner import Learner
+    from rlcli.environments.facts import TaskFacts
+
+ALL_ACTIONS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+
+
+class AlgorithmSettings(Settings):
+    """Subclass it with `name: Literal["mine"] = "mine"`, and one field for each hyperparameter."""
+
+    name: str
+
+    # The Learner subclass as "module:Class", imported only to train or to act.
+    learner: ClassVar[str]
+    action_spaces: ClassVar[tuple[str, ...]] = ALL_ACTIONS
+    # Whether the trained policy can sample, for `deterministic: false`.
+    stochastic: ClassVar[bool] = False
+    # Whether the policy is given the environment's `action_masks()`.
+    masked: ClassVar[bool] = False
+    # Algorithms of one family have the same actor, and so can hand a policy to each other.
+    family: ClassVar[str | None] = None
+
+    def load_learner(self) -> "type[Learner]":
+        module, _, name = self.learner.partition(":")
+        return getattr(import_module(module), name)
+
+    def resolved(self, task: "TaskFacts") -> Self:
+        """A copy in which the defaults that depend on the task are written out."""
+        return self
+
+    def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
+        """Every reason why these settings cannot train on the task."""
+        yield from ()
+
+    def user_classes(self) -> dict[str, str]:
+        """The dotted names that must come from the recipe's `imports`, by the key that holds each."""
+        return {}
+
+    def architecture(self) -> dict[str, Any]:
+        """The settings that shape the policy. A later stage inherits them, and cannot change them."""
+        return {}
+
+    def can_carry_on(self, earlier: Self) -> bool:
+        """Whether the earlier stage's optimizer and experience fit these settings."""
+        return self == earlier
+
+    def continued(self) -> Self:
+        """The settings for a stage that is added to a finished run."""
+        return self
+
+    def rollout_steps(self, n_envs: int) -> int:
+        """The steps between updates, to a multiple of which a stage is rounded."""
+        return 1
+
+    def buffer_bytes(self, task: "TaskFacts", steps: int) -> int:
+        """The memory that stored experience takes by the end of the stage."""
+        return 0
+
+    def checkpoint_bytes(self, task: "TaskFacts", steps: int) -> int:
+        """The part of that experience which checkpoints keep on disk."""
+        return 0
+
+    def update_size(self, task: "TaskFacts") -> int:
+        """Roughly the multiplications in one minibatch's forward pass, which decides the default `threads`."""
+        return 0
