@@ -1,0 +1,48 @@
+"""What a saved policy says about itself, readable without torch."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+
+from rlcli.environments.formats import ActionFormat, ObservationFormat
+from rlcli.environments.stored_spaces import space_from_data
+from rlcli.errors import InputError
+from rlcli.recipe.environment import Normalize
+
+POLICY_FILE = "policy.safetensors"
+METADATA_KEY = "rlcli"
+
+
+class PolicyCard(BaseModel):
+    stage: str
+    step: int
+    environment: str
+    algorithm: dict[str, Any]
+    # The algorithm's family and architecture, so that `init` can be checked without that algorithm's code.
+    family: str
+    architecture: dict[str, Any]
+    observation_space: dict[str, Any]
+    action_space: dict[str, Any]
+    frame_stack: int
+    normalize: Normalize
+    transforms: list[str]
+    step_seconds: float | None
+
+    @cached_property
+    def observations(self) -> ObservationFormat:
+        return ObservationFormat(space_from_data(self.observation_space), self.frame_stack)
+
+    @cached_property
+    def actions(self) -> ActionFormat:
+        return ActionFormat(space_from_data(self.action_space))
+
+
+def read_card(path: Path) -> PolicyCard:
+    try:
+        with safe_open(path, "numpy") as file:
+            return PolicyCard.model_validate_json((file.metadata() or {})[METADATA_KEY])
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a policy that rlcli saved.") from error
