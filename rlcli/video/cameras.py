@@ -1,0 +1,101 @@
+"""Where an environment's frames come from, and how long one of its steps lasts."""
+
+from contextlib import closing
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from rlcli.errors import InputError, describe
+from rlcli.video.opengl import start_opengl
+
+ATARI_FPS = 60
+DEFAULT_FPS = 30
+
+
+class Camera(Protocol):
+    step_seconds: float
+
+    def capture(self) -> np.ndarray:
+        """A new array of height x width x 3 bytes, of the same size every time."""
+
+    def close(self) -> None: ...
+
+
+def open_camera(env: gym.Env) -> Camera:
+    # Mazes and Kitchen keep their MuJoCo environment in an attribute.
+    for candidate in (env.unwrapped, *vars(env.unwrapped).values()):
+        if isinstance(candidate, gym.Env) and hasattr(candidate, "mujoco_renderer"):
+            # Imported late, because an unusable MUJOCO_GL makes importing MuJoCo raise.
+            from rlcli.video.mujoco_camera import MujocoCamera
+
+            return MujocoCamera(candidate, _maze_side(env))
+    return RenderCamera(env)
+
+
+def mujoco_backend() -> str:
+    """How MuJoCo tasks would be drawn on this machine."""
+    if (opengl := start_opengl()) is None:
+        return "ray casting"
+    with closing(opengl):
+        return opengl.description
+
+
+class RenderCamera:
+    """Films what the environment's own `render` draws."""
+
+    def __init__(self, env: gym.Env) -> None:
+        self._env = env
+        self._shape: tuple[int, ...] | None = None
+        self.step_seconds = _step_seconds(env)
+        modes = env.metadata.get("render_modes") or []
+        if "rgb_array" not in modes:
+            raise self._refusal(f"rgb_array is not among its render modes ({', '.join(map(str, modes)) or 'none'})")
+
+    def capture(self) -> np.ndarray:
+        frame = self._render()
+        if not isinstance(frame, np.ndarray):
+            found = "None" if frame is None else f"a {type(frame).__name__}"
+            raise self._refusal(f"render() returned {found}, where an RGB array is needed")
+        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] not in (3, 4) or frame.size == 0:
+            raise self._refusal(
+                f"render() returned {frame.dtype} of shape {frame.shape}, where uint8 of (height, width, 3) is needed"
+            )
+        self._shape = self._shape or frame.shape
+        if frame.shape != self._shape:
+            raise self._refusal(f"its frames changed shape from {self._shape} to {frame.shape}")
+        return frame[:, :, :3].copy()
+
+    def close(self) -> None:
+        """The environment owns whatever it draws with."""
+
+    def _render(self) -> Any:
+        # Random numbers drawn for the picture must not be missing from the episode.
+        generator = self._env.np_random.bit_generator
+        state = generator.state
+        try:
+            return self._env.render()
+        except Exception as error:
+            raise self._refusal(f"render() raised {describe(error)}") from error
+        finally:
+            generator.state = state
+
+    def _refusal(self, cause: str) -> InputError:
+        name = self._env.spec.id if self._env.spec else type(self._env.unwrapped).__name__
+        return InputError(f"{name} cannot be filmed: {cause.rstrip('.')}.")
+
+
+def _step_seconds(env: gym.Env) -> float:
+    game: Any = env.unwrapped
+    if hasattr(game, "ale"):
+        skip = game._frameskip
+        # A pair is a range to draw from, which leaves out its upper end.
+        return (skip if isinstance(skip, int) else (sum(skip) - 1) / 2) / ATARI_FPS
+    return 1 / float(env.metadata.get("render_fps") or DEFAULT_FPS)
+
+
+def _maze_side(env: gym.Env) -> float | None:
+    maze: Any = getattr(env.unwrapped, "maze", None)
+    if not hasattr(maze, "maze_size_scaling"):
+        return None
+    return max(maze.map_length, maze.map_width) * maze.maze_size_scaling
