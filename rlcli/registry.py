@@ -20,10 +20,14 @@ def _installed() -> dict[str, list[EntryPoint]]:
     return found
 
 
+def is_installed(name: str) -> bool:
+    return name in _installed()
+
+
 def register_algorithm(settings: SettingsClass) -> SettingsClass:
     """Class decorator that adds an algorithm from a file in a recipe's `imports`."""
     name = settings.model_fields["name"].default
-    if name in _installed():
+    if is_installed(name):
         raise ValueError(f"an installed algorithm is already called {name}")
     _registered[name] = settings
     return settings

@@ -105,10 +105,10 @@ def _record(run: Path) -> Path:
     return platformdirs.user_state_path("rlcli") / "trusted" / hashlib.sha256(json.dumps(listing).encode()).hexdigest()
 
 
-def remember(run: Path, imports: Imports) -> None:
+def remember(run: Path, sources: dict[str, Path]) -> None:
     record = _record(run)
     files.make_folder(record.parent)
-    files.write_text(record, json.dumps({name: str(path) for name, path in imports.sources.items()}))
+    files.write_text(record, json.dumps({name: str(path) for name, path in sources.items()}))
 
 
 def require(run: Path, entries: Sequence[str], trust_code: bool) -> None:
@@ -119,11 +119,8 @@ def require(run: Path, entries: Sequence[str], trust_code: bool) -> None:
         )
 
 
-def in_place(run: Path, entries: Sequence[str]) -> list[str]:
-    """Prefers the user's own unchanged files to the run's copies, since they may read data that lies beside them."""
-    if not entries or not (record := _record(run)).exists():
-        return list(entries)
-    originals = {name: Path(path) for name, path in json.loads(record.read_text(encoding="utf-8")).items()}
-    if all(path.is_file() and files.sha256(path) == files.sha256(run / "inputs" / n) for n, path in originals.items()):
-        return [str(originals.get(Path(entry).name, entry)) for entry in entries]
-    return list(entries)
+def originals(run: Path) -> dict[str, Path]:
+    """Where this user's files were when the run copied them, by their names in the run."""
+    record = _record(run)
+    noted = json.loads(record.read_text(encoding="utf-8")) if record.exists() else {}
+    return {name: Path(path) for name, path in noted.items()}

@@ -25,6 +25,7 @@ class Episode:
     length: int
     success: bool | None
     unstable: bool
+    capped: bool
 
 
 def success_in(info: dict[str, Any]) -> bool | None:
@@ -45,6 +46,8 @@ class Scorekeeper(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         self.total, self.over, self.unstable = 0.0, False, False
+        # The task's own reward for the learner's latest step, which a wrapper may have made of several.
+        self.step_reward = 0.0
         self.divergences = None
         mujoco, data = sys.modules.get("mujoco"), getattr(env.unwrapped, "data", None)
         if mujoco and isinstance(data, mujoco.MjData):
@@ -63,6 +66,7 @@ class Scorekeeper(gym.Wrapper[Any, Any, Any, Any]):
             # MuJoCo has reset itself, so this step's reward and observation mean nothing.
             self.unstable, reward, terminated, truncated = True, 0.0, False, True
         self.total += float(reward)
+        self.step_reward += float(reward)
         self.over = terminated or truncated
         return observation, reward, terminated, truncated, info
 
@@ -98,6 +102,7 @@ class Task:
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self.length += 1
+        self.score.step_reward = 0.0
         if self.length <= LONGEST_REPLAY:
             self.history += action.tobytes()
         observation, reward, terminated, truncated, info = self.env.step(action if action.ndim else action.item())
@@ -111,8 +116,11 @@ class Task:
             if self.whole_games:
                 return self.next_life(), float(reward), False, False, info
         elif terminated or truncated:
-            self.finished = Episode(self.score.total, self.length, success_in(info), self.score.unstable)
+            self.finish(info)
         return self.observation, float(reward), bool(terminated), bool(truncated), info
+
+    def finish(self, info: dict[str, Any], capped: bool = False) -> None:
+        self.finished = Episode(self.score.total, self.length, success_in(info), self.score.unstable, capped)
 
     def action_mask(self) -> np.ndarray:
         mask = np.array(self.env.get_wrapper_attr("action_masks")(), bool).reshape(-1)

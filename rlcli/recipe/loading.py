@@ -23,8 +23,8 @@ _KEEP_THE_CLAIM = {"seed", "engine", "device", "threads"}
 class LoadedRecipe:
     document: Document
     problems: list[Problem] = field(default_factory=list)
-    # The file that wrote `imports`, when that is not the one the user named.
-    inherited_imports: Path | None = None
+    # The file that wrote `imports`, which may belong to someone else's run.
+    imports_file: Path | None = None
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -89,7 +89,10 @@ def _read(path: Path, chain: list[Path], loaded: LoadedRecipe) -> Document:
         found = "is empty" if written is None else "is not a mapping of keys to values"
         raise InputError(Problem(f"{found}. A recipe needs `environment`, `algorithm` and `steps`.", place=label))
     document = tidy(written, path.parent, loaded.problems)
-    return _extend(document, path.parent, [*chain, path.resolve()], loaded)
+    extended = _extend(document, path.parent, [*chain, path.resolve()], loaded)
+    if "imports" in document:
+        loaded.imports_file = path
+    return extended
 
 
 def _extend(document: Document, folder: Path, chain: list[Path], loaded: LoadedRecipe) -> Document:
@@ -111,8 +114,4 @@ def _extend(document: Document, folder: Path, chain: list[Path], loaded: LoadedR
     if len(chain) >= MAX_EXTENDS:
         raise refuse(f"more than the limit of {MAX_EXTENDS} recipes extend one another.")
     parent = _read(parent_path, chain, loaded)
-    if "imports" in document:
-        loaded.inherited_imports = None
-    elif parent.get("imports"):
-        loaded.inherited_imports = loaded.inherited_imports or parent_path
     return merge(without_claims(parent).without("name", "description"), document.without("extends"))

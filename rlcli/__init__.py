@@ -1,0 +1,19 @@
+"""Reinforcement learning for robotics, from one YAML recipe."""
+
+from typing import TYPE_CHECKING, Any
+
+from rlcli.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from rlcli.api import evaluate, export, load, record, resume, train
+
+__all__ = ["InputError", "RunError", "evaluate", "export", "load", "record", "resume", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `rlcli --help` and shell completion stay quick.
+    if name not in __all__:
+        raise AttributeError(f"module 'rlcli' has no attribute {name!r}")
+    from rlcli import api
+
+    return getattr(api, name)

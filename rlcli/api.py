@@ -1,0 +1,128 @@
+"""The functions that Python programs call, and that the commands are built on."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rlcli import files
+from rlcli.errors import InputError
+from rlcli.recipe.loading import Overrides, RecipeSource
+from rlcli.runs import exporting, launching
+from rlcli.runs.observer import Observer
+from rlcli.runs.saved import SavedPolicy
+from rlcli.runs.scores import Result
+
+if TYPE_CHECKING:
+    from rlcli.policies.policy import Policy
+
+PathLike = str | os.PathLike[str]
+
+
+class _Warning(Observer):
+    def note(self, text: str) -> None:
+        warnings.warn(text, stacklevel=2)
+
+
+def train(
+    recipe: RecipeSource,
+    *,
+    overrides: Overrides = (),
+    out: PathLike | None = None,
+    or_resume: bool = False,
+    force: bool = False,
+    trust_code: bool = False,
+    observer: Observer | None = None,
+) -> Result:
+    """Trains a recipe: a path, a bundled name or a dict. `overrides` is such as `{"algorithm.gamma": 0.98}`."""
+    folder, observer = None if out is None else Path(out), observer or _Warning()
+    return launching.start(recipe, overrides, folder, or_resume=or_resume, force=force, trust_code=trust_code, observer=observer)
+
+
+def resume(run: PathLike, *, overrides: Overrides = (), trust_code: bool = False, observer: Observer | None = None) -> Result:
+    """Trains a stopped run to its end. With `overrides={"steps": n}`, adds a stage to a finished one."""
+    return launching.resume(Path(run), overrides, trust_code=trust_code, observer=observer or _Warning())
+
+
+def evaluate(
+    run: PathLike,
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    overrides: Overrides = (),
+    scenario: str | None = None,
+    checkpoint: str = "last",
+    stage: str | None = None,
+    video: PathLike | None = None,
+    watch: bool = False,
+    force: bool = False,
+    trust_code: bool = False,
+    observer: Observer | None = None,
+) -> Result:
+    """Scores a run's policy, and films it if asked."""
+    _check_counts(episodes, seed)
+    saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning())
+    if video is not None:
+        from rlcli.video.screens import VIDEO_SUFFIXES
+
+        files.prepare_output(Path(video), VIDEO_SUFFIXES, force)
+    trial = saved.trial(overrides, scenario)
+    from rlcli.runs import playing
+
+    return playing.evaluate(saved, trial, episodes, seed, None if video is None else Path(video), watch)
+
+
+def record(
+    run: PathLike,
+    out: PathLike,
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    overrides: Overrides = (),
+    scenario: str | None = None,
+    checkpoint: str = "last",
+    stage: str | None = None,
+    force: bool = False,
+    trust_code: bool = False,
+    observer: Observer | None = None,
+) -> Result:
+    """Writes the policy's episodes to an .npz file, one row for each step."""
+    _check_counts(episodes, seed)
+    saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning())
+    files.prepare_output(Path(out), [".npz"], force)
+    trial = saved.trial(overrides, scenario)
+    from rlcli.runs import playing
+
+    return playing.record(saved, trial, episodes, seed, Path(out))
+
+
+def export(
+    run: PathLike,
+    out: PathLike,
+    *,
+    checkpoint: str = "last",
+    stage: str | None = None,
+    without_wrappers: bool = False,
+    force: bool = False,
+    trust_code: bool = False,
+    observer: Observer | None = None,
+) -> dict[str, Any]:
+    """Writes the policy as .onnx, .pt2 or an SB3 .zip, and returns the file's description."""
+    saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning())
+    return exporting.export(saved, Path(out), force, without_wrappers)
+
+
+def load(run: PathLike, *, checkpoint: str = "last", stage: str | None = None, trust_code: bool = False) -> "Policy":
+    """The run's policy, whose `predict` takes a raw observation and returns the action."""
+    from rlcli.policies.policy import Policy
+    from rlcli.policies.snapshot import Snapshot
+
+    saved = SavedPolicy(run, checkpoint, stage, trust_code, _Warning())
+    return Policy(Snapshot.read(saved.file), saved.own_imports())
+
+
+def _check_counts(episodes: int | None, seed: int | None) -> None:
+    if episodes is not None and not 1 <= episodes <= 1_000_000:
+        raise InputError(f"The number of episodes must be from 1 to 1,000,000, not {episodes}.")
+    if seed is not None and seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")

@@ -1,0 +1,76 @@
+"""Collects a recipe's problems, so that all are reported at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from rlcli.environments import lookup
+from rlcli.environments.facts import TaskFacts, probe
+from rlcli.environments.wrappers import library_name
+from rlcli.errors import InputError, Problem, SettingError
+from rlcli.recipe.document import Document, KeyPath
+from rlcli.recipe.environment import Environment
+from rlcli.recipe.fields import explain
+from rlcli.trust import Imports
+
+Model = TypeVar("Model")
+
+
+@dataclass
+class Checker:
+    problems: list[Problem]
+    imports: Imports = field(default_factory=Imports)
+    # Whether the recipe has imports that were not run, so that what they define is unknown.
+    blind: bool = False
+    unverified: list[str] = field(default_factory=list)
+    _probed: dict[str, TaskFacts] = field(default_factory=dict)
+
+    def refuse(self, document: Document, path: KeyPath, message: str) -> None:
+        self.problems.append(document.problem(path, message))
+
+    def refuse_setting(self, document: Document, section: KeyPath, error: SettingError) -> None:
+        keys = [int(key) if key.isdigit() else key for key in error.key.split(".") if key]
+        self.refuse(document, [*section, *keys], str(error))
+
+    def cannot_verify(self, what: str) -> None:
+        if what not in self.unverified:
+            self.unverified.append(what)
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(*sorted(self.problems, key=_in_reading_order))
+
+    def validated(self, validate: Callable[[Any], Model], value: Any, document: Document, *path: Any) -> Model | None:
+        try:
+            return validate(value)
+        except ValidationError as error:
+            for detail in error.errors():
+                self.refuse(document, [*path, *detail["loc"]], explain(detail))
+        except ValueError as error:
+            self.refuse(document, path, str(error))
+        return None
+
+    def probed(self, settings: Environment, document: Document, *path: Any) -> TaskFacts | None:
+        if self.blind and self._needs_imports(settings):
+            self.cannot_verify(f"the environment {settings.id}, and whether the algorithm fits it")
+            return None
+        key = settings.model_dump_json()
+        try:
+            self._probed[key] = self._probed.get(key) or probe(settings, self.imports)
+        except SettingError as error:
+            self.refuse_setting(document, path, error)
+        return self._probed.get(key)
+
+    def _needs_imports(self, settings: Environment) -> bool:
+        try:
+            lookup.find_environment(settings.id, self.imports)
+        except SettingError:
+            return True
+        return not all(library_name(wrapper.name) for wrapper in settings.wrappers)
+
+
+def _in_reading_order(problem: Problem) -> tuple[str, int]:
+    file, _, line = problem.place.rpartition(":")
+    return (file, int(line)) if line.isdigit() else (problem.place, 0)

@@ -1,0 +1,67 @@
+"""Compiles a whole recipe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlcli.compiler.checker import Checker
+from rlcli.compiler.outline import read_header, stage_documents
+from rlcli.compiler.resources import default_threads, resource_problems
+from rlcli.compiler.stages import StagePlan, checked_algorithm, compile_stage
+from rlcli.errors import InputError, SettingError
+from rlcli.policies.card import read_card
+from rlcli.recipe.loading import LoadedRecipe
+from rlcli.recipe.models import Header, resolved_recipe
+from rlcli.trust import Imports, run_imports
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    header: Header
+    # Without the stages that could not be verified.
+    stages: list[StagePlan]
+    imports: Imports
+    init: Path | None
+    unverified: list[str]
+
+    def recipe(self) -> dict[str, Any]:
+        return resolved_recipe(self.header, [stage.settings for stage in self.stages])
+
+
+def compile_recipe(
+    loaded: LoadedRecipe, find_policy: Callable[[Path], Path], *, run_code: bool, disk: Path | None = None
+) -> Pipeline:
+    """Raises InputError with every problem. `find_policy` gives the policy file of the run that `init` names."""
+    document, checker = loaded.document, Checker(list(loaded.problems))
+    header = read_header(document, checker)
+    checker.blind = bool(header.imports)
+    if run_code and not any(problem.key.startswith("imports") for problem in checker.problems):
+        try:
+            checker.imports, checker.blind = run_imports(header.imports), False
+        except SettingError as error:
+            checker.refuse_setting(document, [], error)
+
+    init = policy = None
+    if header.init:
+        try:
+            init = find_policy(Path(header.init))
+            policy = read_card(init)
+        except InputError as error:
+            checker.refuse(document, ["init"], str(error))
+
+    if "stages" in document and isinstance(base := document.get("algorithm"), dict) and "name" in base:
+        # Every stage may name another algorithm, which would leave this one unread.
+        checked_algorithm(document, checker)
+    stages: list[StagePlan] = []
+    before = None
+    for stage_document in stage_documents(document, checker):
+        before = compile_stage(stage_document, checker, policy, before)
+        policy = before.card if before else None
+        stages += [before] if before else []
+    checker.problems += resource_problems(stages, disk)
+    checker.raise_problems()
+    if checker.blind:
+        checker.cannot_verify(f"the code in {', '.join(Path(entry).name for entry in header.imports)}")
+    header = header.model_copy(update={"threads": header.threads or default_threads(stages)})
+    return Pipeline(header, stages, checker.imports, init, checker.unverified)

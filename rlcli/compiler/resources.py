@@ -1,0 +1,46 @@
+"""What a pipeline needs of the machine."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+
+from rlcli.compiler.stages import StagePlan
+from rlcli.errors import Problem
+
+# Below about this many multiplications in a minibatch, waking a second thread costs more than it saves.
+_WORTH_THREADS = 8_000_000
+_MOST_THREADS = 8
+_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def default_threads(stages: Sequence[StagePlan]) -> int:
+    if all(stage.settings.algorithm.update_size(stage.task) < _WORTH_THREADS for stage in stages):
+        return 1
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MOST_THREADS)
+
+
+def total_memory() -> int:
+    """The machine's, or the container's if that is less."""
+    limit = _CGROUP_LIMIT.read_text().strip() if _CGROUP_LIMIT.exists() else ""
+    return min(psutil.virtual_memory().total, int(limit)) if limit.isdigit() else psutil.virtual_memory().total
+
+
+def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Iterator[Problem]:
+    """Memory, and the disk that holds `folder`, if one is given."""
+    steps = 0
+    for stage in stages:
+        algorithm = stage.settings.algorithm
+        steps = stage.settings.steps + (steps if stage.task.carries_on else 0)
+        needs = [("memory", algorithm.buffer_bytes(stage.task, steps), total_memory())]
+        if folder:
+            existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+            needs.append(("free disk", algorithm.checkpoint_bytes(stage.task, steps), shutil.disk_usage(existing).free))
+        for noun, needed, available in needs:
+            if needed > 0.9 * available:
+                key = "buffer_size" if hasattr(algorithm, "buffer_size") else "n_steps"
+                sizes = f"{needed / 1e9:,.1f} GB of {noun}, and there is {available / 1e9:,.1f} GB"
+                yield stage.document.problem(["algorithm", key], f"the stored experience needs {sizes}. Lower it.")

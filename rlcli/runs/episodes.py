@@ -1,0 +1,96 @@
+"""Plays whole episodes with a frozen policy."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from rlcli.compiler.conditions import Condition
+from rlcli.environments.building import Film, build_task
+from rlcli.environments.task import Episode, Observation, Task, environment_failure
+from rlcli.errors import RunError, SettingError
+from rlcli.policies.policy import Policy
+from rlcli.runs.observer import Observer
+from rlcli.runs.randomness import isolated, seed_generators
+from rlcli.runs.scores import Score
+from rlcli.seeding import Stream, episode_seed
+from rlcli.trust import Imports
+
+
+class Transition(NamedTuple):
+    observation: Observation
+    action: np.ndarray
+    reward: float
+    next_observation: Observation
+    terminated: bool
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Player:
+    """Episode number n depends on the seed and n alone, not on how many are played or what came before."""
+
+    policy: Policy
+    imports: Imports
+    seed: int
+    deterministic: bool
+    observer: Observer
+    stream: Stream = Stream.EVALUATION
+    on_step: Callable[[Transition], None] | None = None
+
+    def score(self, name: str, condition: Condition, count: int, film: Film | None = None, filmed: int = 0) -> Score:
+        """The first `filmed` episodes go through `film`."""
+        episodes: list[Episode] = []
+        with isolated(threads=1):
+            self.observer.playing(name, 0, count)
+            for numbers, camera in ((range(filmed), film), (range(filmed, count), None)):
+                for episode in self._episodes(condition, numbers, camera):
+                    episodes.append(episode)
+                    self.observer.playing(name, len(episodes), count)
+        successes = [bool(episode.success) for episode in episodes]
+        return Score(
+            returns=[episode.total_reward for episode in episodes],
+            lengths=[episode.length for episode in episodes],
+            success_rate=None if all(episode.success is None for episode in episodes) else fmean(successes),
+            capped=sum(episode.capped for episode in episodes),
+            unstable=sum(episode.unstable for episode in episodes),
+            expect=condition.expect,
+        )
+
+    def _episodes(self, condition: Condition, numbers: range, film: Film | None) -> Iterator[Episode]:
+        if not numbers:
+            return
+        # An environment may draw from the global generators as it is built.
+        seed_generators(episode_seed(self.seed, self.stream))
+        try:
+            task = build_task(condition.environment, self.imports, scoring=True, film=film)
+        except SettingError as error:
+            raise RunError(f"The environment could not be built for evaluation: {error}") from error
+        with closing(task.env):
+            for number in numbers:
+                try:
+                    episode = self._play(task, episode_seed(self.seed, self.stream, number), condition.cap)
+                except OSError:
+                    raise
+                except Exception as error:
+                    raise environment_failure(error) from error
+                yield episode
+
+    def _play(self, task: Task, seed: int, cap: int | None) -> Episode:
+        seed_generators(seed)
+        self.policy.reset()
+        observation, masked = task.reset(seed), self.policy.graph.settings.masked
+        while True:
+            batch = {key: part[None] for key, part in observation.items()}
+            action = self.policy.act(batch, task.action_mask() if masked else None, self.deterministic)[0]
+            arrival, _, terminated, truncated, info = task.step(action)
+            if capped := not task.finished and task.length == cap:
+                task.finish(info, capped=True)
+            if self.on_step:
+                self.on_step(Transition(observation, action, task.score.step_reward, arrival, terminated, truncated or capped))
+            if task.finished:
+                return task.finished
+            observation = arrival

@@ -1,0 +1,38 @@
+"""Writes a saved policy in the format that a file's suffix names."""
+
+from pathlib import Path
+from typing import Any
+
+from rlcli import files
+from rlcli.errors import InputError
+from rlcli.runs.saved import SavedPolicy
+
+EXPORT_SUFFIXES = (".onnx", ".pt2", ".zip")
+
+
+def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool) -> dict[str, Any]:
+    """Returns what the user needs to know of the file."""
+    files.prepare_output(out, EXPORT_SUFFIXES, force)
+    if saved.card.transforms and not without_wrappers:
+        raise InputError(
+            f"The policy was trained behind {', '.join(saved.card.transforms)}, which an export cannot hold. If your "
+            "program will apply the same to the environment, pass --without-wrappers."
+        )
+    from rlcli.policies.policy import Policy
+    from rlcli.policies.portable import export_portable
+    from rlcli.policies.snapshot import Snapshot
+    from rlcli.policies.stock import export_stock, normalizer_path
+    from rlcli.runs.randomness import isolated
+
+    imports, snapshot, written = saved.own_imports(), Snapshot.read(saved.file), [out]
+    is_zip, beside = out.suffix.lower() == ".zip", normalizer_path(out)
+    if is_zip:
+        files.prepare_output(beside, [".pkl"], force)
+    with isolated(threads=1), files.replacing(out) as temporary:
+        facts = export_stock(snapshot, imports, temporary) if is_zip else export_portable(Policy(snapshot, imports), temporary)
+        if normalizer_path(temporary).exists():
+            written.append(normalizer_path(temporary).replace(beside))
+        elif is_zip:
+            # Another policy's statistics must not be taken for this one's.
+            beside.unlink(missing_ok=True)
+    return {"run": str(saved.run.path), "steps": saved.card.step, "files": list(map(str, written))} | facts

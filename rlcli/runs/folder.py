@@ -1,0 +1,110 @@
+"""A run's folder: making one, opening one, and holding it against other writers."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rlcli import files
+from rlcli.errors import InputError, suggest
+from rlcli.runs.manifest import FORMAT_VERSION, Manifest
+
+MANIFEST, RECIPE, INPUTS, LOCK = "manifest.json", "recipe.yaml", "inputs", ".lock"
+DEFAULT_PARENT = Path("runs")
+# In the order of deletion: a folder is a run for as long as it has its manifest.
+_CONTENTS = ("checkpoints", "tensorboard", "metrics.csv", "evaluations.csv", INPUTS, RECIPE, MANIFEST)
+
+
+def is_run(path: Path) -> bool:
+    return os.path.isfile(path / MANIFEST) and os.path.isfile(path / RECIPE)  # noqa: PTH113 (false for any unusable name)
+
+
+@dataclass
+class Run:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, written: str | os.PathLike[str]) -> "Run":
+        path = Path(written)
+        if not is_run(path):
+            nearby = [str(path.with_name(other.parent.name)) for other in path.parent.glob(f"*/{MANIFEST}") if path.name]
+            raise InputError(f"{path} is not a run: a folder that `rlcli train` made.{suggest(path, nearby)}")
+        if path.is_symlink():
+            # runs/latest may point elsewhere a moment from now.
+            path = path.parent / path.readlink()
+        try:
+            data = json.loads((path / MANIFEST).read_bytes())
+            if data["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} has format {data['format_version']}, from a newer rlcli. Upgrade to open it.")
+            return cls(path, Manifest.model_validate(data))
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{path / MANIFEST} is damaged, or is not rlcli's.") from error
+
+    def update(self, **changes: object) -> None:
+        self.manifest = self.manifest.model_copy(update=changes)
+        files.write_text(self.path / MANIFEST, self.manifest.model_dump_json(indent=2) + "\n")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """The system frees the lock when its process dies, so a killed run is never left locked."""
+    files.make_folder(path)
+    lock = FileLock(path / LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another process is training {path}. Wait for it, or stop it.") from None
+    try:
+        for leftover in list(path.rglob(f"{files.PARTIAL_PREFIX}*")):
+            shutil.rmtree(leftover, ignore_errors=True)
+        yield
+    finally:
+        lock.release()
+
+
+def new_folder(name: str) -> Path:
+    files.make_folder(DEFAULT_PARENT)
+    stem = (re.sub(r"[^-\w]+", "-", name).strip("-")[:60] or "run") + f"-{datetime.now():%Y%m%d-%H%M%S}"
+    path, number = DEFAULT_PARENT / stem, 1
+    while True:
+        try:
+            path.mkdir()
+        except FileExistsError:
+            number += 1
+            path = DEFAULT_PARENT / f"{stem}-{number}"
+        else:
+            return path
+
+
+def point_latest_at(path: Path) -> None:
+    latest, temporary = path.with_name("latest"), path.with_name(f".latest-{path.name}")
+    # Not every file system has links, and something of the user's own called `latest` must stay.
+    with suppress(OSError):
+        if latest.is_symlink() or not latest.exists():
+            temporary.symlink_to(path.name, target_is_directory=True)
+            temporary.replace(latest)
+
+
+def refuse_foreign_folder(path: Path) -> None:
+    """A new run needs an empty folder, or one that holds only what a killed start left."""
+    names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
+    names = {name for name in names if not name.startswith(files.PARTIAL_PREFIX)}
+    if names and not is_run(path) and not (LOCK in names and names <= {LOCK, *_CONTENTS}):
+        raise InputError(f"{path} holds other files, and is not a run. Name a new or empty folder.")
+
+
+def clear(path: Path) -> None:
+    """Deletes the run, and leaves whatever else the user has put in its folder."""
+    for name in _CONTENTS:
+        if (path / name).is_dir():
+            shutil.rmtree(path / name)
+        else:
+            (path / name).unlink(missing_ok=True)

@@ -1,0 +1,118 @@
+"""Starts a new run, or resumes one."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rlcli import files, trust
+from rlcli.compiler.pipeline import Pipeline, compile_recipe
+from rlcli.errors import InputError, Problem
+from rlcli.recipe.document import as_document
+from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, parse_overrides
+from rlcli.recipe.merging import without_claims
+from rlcli.recipe.models import resolved_recipe
+from rlcli.recipe.yaml_text import dump_yaml, parse_yaml, read_yaml
+from rlcli.runs import folder, gate
+from rlcli.runs.checkpoints import Checkpoints, find_policy
+from rlcli.runs.folder import RECIPE, Run
+from rlcli.runs.inputs import Inputs
+from rlcli.runs.manifest import Manifest
+from rlcli.runs.observer import Observer
+from rlcli.runs.scores import Result
+
+
+def start(
+    source: RecipeSource,
+    overrides: Overrides,
+    out: Path | None,
+    *,
+    or_resume: bool,
+    force: bool,
+    trust_code: bool,
+    observer: Observer,
+) -> Result:
+    if or_resume and (not out or force):
+        raise InputError("--continue needs --out, and cannot be combined with --force.")
+    disk = None if out and folder.is_run(out) else out or folder.DEFAULT_PARENT
+    pipeline = gate.compile_for_training(source, overrides, trust_code, disk, observer)
+    if out:
+        folder.refuse_foreign_folder(out)
+    # Importing torch takes seconds, which a wrong recipe should not wait for.
+    from rlcli.runs.training import choose_device, train_to_the_end
+
+    device, inputs = choose_device(pipeline), Inputs.gather(pipeline)
+    path = out or folder.new_folder(pipeline.header.name)
+    with folder.locked(path):
+        if folder.is_run(path) and or_resume:
+            run = Run.open(path)
+            _refuse_other_recipe(run, inputs)
+        elif folder.is_run(path) and not force:
+            quoted = shlex.quote(str(path))
+            raise InputError(f"{path} holds a run. Go on with `rlcli train --resume {quoted}`, or replace it with --force.")
+        else:
+            folder.clear(path)
+            inputs.write(path)
+            files.write_text(path / RECIPE, dump_yaml(inputs.recipe))
+            if pipeline.header.imports:
+                trust.remember(path, pipeline.imports.sources)
+            run = Run(path, Manifest(device=device, threads=pipeline.header.threads or 1, inputs=inputs.hashes))
+            run.update()
+        if not out:
+            folder.point_latest_at(path)
+        return train_to_the_end(run, pipeline, observer)
+
+
+def _refuse_other_recipe(run: Run, inputs: Inputs) -> None:
+    saved, wanted = read_yaml(run.path / RECIPE, RECIPE, []), parse_yaml(dump_yaml(inputs.recipe), RECIPE, [])
+    # A requeued job may land on a machine with other cores. The run keeps the threads that it began with.
+    differences = [key for key in _differing_keys(saved, wanted) if key != "threads"]
+    differences += _differing_keys(run.manifest.inputs, inputs.hashes)
+    if differences:
+        raise InputError(f"{run.path} holds a run of another recipe, which differs in: {', '.join(differences[:8])}.")
+
+
+def _differing_keys(saved: Any, wanted: Any, prefix: str = "") -> Iterator[str]:
+    if isinstance(saved, dict) and isinstance(wanted, dict):
+        for key in saved | wanted:
+            yield from _differing_keys(saved.get(key), wanted.get(key), f"{prefix}{key}.")
+    elif saved != wanted:
+        yield prefix.removesuffix(".") or RECIPE
+
+
+def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Observer) -> Result:
+    problems: list[Problem] = []
+    changes = {key: value for change in parse_overrides(overrides, problems) for key, value in change.items()}
+    message = "a run resumes as it was. Only steps=N may be set; for other changes, start a recipe with `init: RUN`."
+    if problems := problems + [Problem(message, key, "--set") for key in changes if key != "steps"]:
+        raise InputError(*problems)
+    run = Run.open(path)
+    with folder.locked(run.path):
+        run = Run.open(run.path)
+        pipeline = compile_recipe(gate.recipe_of(run, trust_code, observer), find_policy, run_code=True)
+        progress = Checkpoints(run.path).progress()
+        finished = bool(progress and len(progress.results) >= len(pipeline.stages))
+        if changes and not finished:
+            raise InputError(f"{run.path} is not finished. Resume it without --set first, and then add steps.")
+        if changes:
+            pipeline = _with_further_stage(run, pipeline, changes["steps"])
+        elif finished:
+            observer.note("This run is finished. To train it further, add --set steps=N.")
+        from rlcli.runs.training import train_to_the_end
+
+        return train_to_the_end(run, pipeline, observer)
+
+
+def _with_further_stage(run: Run, pipeline: Pipeline, steps: Any) -> Pipeline:
+    stages = [stage.settings for stage in pipeline.stages]
+    number = next(n for n in range(1, len(stages) + 1) if f"further-{n}" not in [stage.name for stage in stages])
+    further = stages[-1].model_copy(update={"name": f"further-{number}", "algorithm": stages[-1].algorithm.continued()})
+    document = as_document(resolved_recipe(pipeline.header, [*stages, further]), "--set")
+    document["stages"][-1] = without_claims(document["stages"][-1])
+    document["stages"][-1]["steps"] = steps
+    extended = compile_recipe(LoadedRecipe(document), find_policy, run_code=True)
+    sources = trust.originals(run.path)
+    files.write_text(run.path / RECIPE, dump_yaml(Inputs.gather(extended).recipe))
+    if extended.header.imports:
+        trust.remember(run.path, sources)
+    return extended

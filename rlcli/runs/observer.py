@@ -1,0 +1,30 @@
+"""How work reports its progress, without knowing of any display."""
+
+from pathlib import Path
+from typing import Any
+
+from rlcli.runs.scores import Score
+
+
+class Observer:
+    """Ignores everything. A display overrides what it shows."""
+
+    def note(self, text: str) -> None:
+        """Something that the user should know."""
+
+    def running_imports(self, names: list[str]) -> None: ...
+
+    def stage_started(self, run: Path, title: str, done: int, total: int) -> None: ...
+
+    def progressed(self, done: int) -> None:
+        """Called after every update."""
+
+    def logged(self, row: dict[str, Any]) -> None: ...
+
+    def logged_earlier(self, row: dict[str, Any]) -> None:
+        """A row from before the checkpoint that a run resumes from."""
+
+    def evaluated(self, step: int, scores: dict[str, Score]) -> None: ...
+
+    def playing(self, scenario: str, done: int, total: int) -> None:
+        """Called before each episode of an evaluation or a recording, and after the last."""

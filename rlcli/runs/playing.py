@@ -1,0 +1,71 @@
+"""Scores, films and records a saved policy."""
+
+from collections import defaultdict
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcli import files
+from rlcli.environments.formats import ObservationFormat
+from rlcli.errors import InputError
+from rlcli.policies.policy import Policy
+from rlcli.policies.snapshot import Snapshot
+from rlcli.runs.episodes import Player, Transition
+from rlcli.runs.saved import SavedPolicy, Trial
+from rlcli.runs.scores import Result
+from rlcli.seeding import Stream
+
+# Filming is slow, so a long evaluation is not filmed to its end unless the user gave the number of episodes.
+FILMED_BY_DEFAULT = 2
+
+
+def _player(saved: SavedPolicy, trial: Trial, seed: int | None) -> Player:
+    policy, deterministic = Policy(Snapshot.read(saved.file), trial.imports), trial.evaluation.deterministic
+    if not deterministic and not policy.graph.settings.stochastic:
+        raise InputError(f"evaluation.deterministic: a policy trained by {policy.graph.settings.name} cannot sample.")
+    return Player(policy, trial.imports, trial.seed if seed is None else seed, deterministic, saved.observer)
+
+
+def evaluate(
+    saved: SavedPolicy, trial: Trial, episodes: int | None, seed: int | None, video: Path | None, watch: bool
+) -> Result:
+    """A film shows the first of the trial's conditions."""
+    player, count = _player(saved, trial, seed), episodes or trial.evaluation.episodes
+    filmed = count if episodes or watch else min(count, FILMED_BY_DEFAULT)
+    screen: Any = nullcontext()
+    if video or watch:
+        from rlcli.video.screens import filming
+
+        screen = filming(video, watch)
+    (first, condition), *others = trial.conditions.items()
+    with screen as film:
+        scores = {first: player.score(first, condition, count, film, filmed if film else 0)}
+    scores |= {name: player.score(name, condition, count) for name, condition in others}
+    card = player.policy.card
+    return Result(saved.run.path, card.stage, card.step, scores, saved.exact)
+
+
+def record(saved: SavedPolicy, trial: Trial, episodes: int | None, seed: int | None, out: Path) -> Result:
+    columns: dict[str, list[Any]] = defaultdict(list)
+    observations = saved.card.observations
+
+    def keep(step: Transition) -> None:
+        row = _named("observations", step.observation, observations) | {"actions": step.action, "rewards": step.reward}
+        row |= _named("next_observations", step.next_observation, observations)
+        for name, value in (row | {"terminations": step.terminated, "truncations": step.truncated}).items():
+            columns[name].append(value)
+
+    player = replace(_player(saved, trial, seed), stream=Stream.RECORDING, on_step=keep)
+    name, condition = next(iter(trial.conditions.items()))
+    score = player.score(name, replace(condition, expect=None), episodes or trial.evaluation.episodes)
+    arrays: dict[str, Any] = {name: np.array(values) for name, values in columns.items()}
+    with files.replacing(out) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+    return Result(saved.run.path, saved.card.stage, saved.card.step, {name: score}, saved.exact)
+
+
+def _named(name: str, observation: dict[str, np.ndarray], observations: ObservationFormat) -> dict[str, Any]:
+    return {f"{name}/{key}" if observations.keyed else name: value for key, value in observation.items()}

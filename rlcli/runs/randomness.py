@@ -1,0 +1,57 @@
+"""The process-wide state that decides a run's numbers: three generators, and torch's settings."""
+
+import os
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+
+def seed_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+
+
+def generator_states() -> dict[str, Any]:
+    version, words, spare = random.getstate()
+    return {
+        "python": (version, np.array(words, np.int64), spare),
+        "numpy": np.random.get_state(),
+        "torch": torch.get_rng_state(),
+        "cuda": torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else [],
+    }
+
+
+def restore_generators(states: dict[str, Any]) -> None:
+    version, words, spare = states["python"]
+    random.setstate((version, tuple(words.tolist()), spare))
+    np.random.set_state(states["numpy"])
+    torch.set_rng_state(states["torch"])
+    for index, state in enumerate(states["cuda"][: torch.cuda.device_count()]):
+        torch.cuda.set_rng_state(state, index)
+
+
+@contextmanager
+def isolated(threads: int, device: str = "cpu") -> Iterator[None]:
+    """Sets torch up for one piece of work, and leaves the caller's generators and settings as they were."""
+    states, threads_before = generator_states(), torch.get_num_threads()
+    validated = torch.distributions.Distribution._validate_args
+    deterministic = torch.are_deterministic_algorithms_enabled()
+    torch.set_num_threads(threads)
+    # The checks cost a tenth of an update and cannot be exported. Weights and actions are checked for NaN instead.
+    torch.distributions.Distribution.set_default_validate_args(False)
+    if device != "cpu":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        if device != "cpu":
+            torch.use_deterministic_algorithms(deterministic)
+        torch.distributions.Distribution.set_default_validate_args(validated)
+        torch.set_num_threads(threads_before)
+        restore_generators(states)

@@ -1,0 +1,102 @@
+"""A run's saved policy, opened to be scored, recorded, exported or used."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from rlcli import registry, trust
+from rlcli.compiler.checker import Checker
+from rlcli.compiler.conditions import PART_OF_THE_POLICY, Condition, conditions
+from rlcli.compiler.handover import space_mismatch
+from rlcli.compiler.outline import read_header, stage_documents
+from rlcli.errors import InputError, Problem, SettingError, suggest
+from rlcli.policies.card import PolicyCard, read_card
+from rlcli.recipe.document import Document
+from rlcli.recipe.environment import Environment
+from rlcli.recipe.evaluation import Evaluation
+from rlcli.recipe.loading import Overrides, parse_overrides
+from rlcli.recipe.merging import merge, without_claims
+from rlcli.recipe.models import validate_algorithm
+from rlcli.runs import gate
+from rlcli.runs.checkpoints import Checkpoints
+from rlcli.runs.folder import Run
+from rlcli.runs.observer import Observer
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The conditions under which a saved policy is to play."""
+
+    imports: trust.Imports
+    seed: int
+    evaluation: Evaluation
+    conditions: dict[str, Condition]
+
+
+class SavedPolicy:
+    def __init__(
+        self, run: str | os.PathLike[str], checkpoint: str, stage: str | None, trust_code: bool, observer: Observer
+    ) -> None:
+        self.run, self.trust_code, self.observer = Run.open(run), trust_code, observer
+        checkpoints = Checkpoints(self.run.path)
+        self.file: Path = checkpoints.policy_file(checkpoint, stage)
+        self.card: PolicyCard = read_card(self.file)
+        progress = checkpoints.progress()
+        self.exact = not progress or progress.exact
+        ends = [(result.name, result.step) for result in progress.results] if progress else []
+        self.is_final = (self.card.stage, self.card.step) in ends
+
+    def own_imports(self) -> trust.Imports:
+        """Runs the recipe's Python only if the network itself is defined there."""
+        try:
+            installed = registry.is_installed(self.card.algorithm["name"])
+            if installed and not validate_algorithm(self.card.algorithm).user_classes():
+                return trust.Imports()
+        except ValueError as error:
+            raise InputError(f"{self.file} cannot be opened: {error}") from error
+        return self._recipe()[1].imports
+
+    def _recipe(self) -> tuple[Document, Checker]:
+        loaded = gate.recipe_of(self.run, self.trust_code, self.observer)
+        checker = Checker(loaded.problems)
+        try:
+            checker.imports = trust.run_imports(gate.listed_imports(loaded))
+        except SettingError as error:
+            checker.refuse_setting(loaded.document, [], error)
+        checker.raise_problems()
+        return loaded.document, checker
+
+    def trial(self, overrides: Overrides, scenario: str | None) -> Trial:
+        recipe, checker = self._recipe()
+        seed, stages = read_header(recipe, checker).seed, stage_documents(recipe, checker)
+        document = next((stage for stage in stages if str(stage["name"]) == self.card.stage), None)
+        if document is None:
+            raise InputError(*checker.problems, f"{self.run.path}'s recipe has no stage called {self.card.stage}.")
+        changes = parse_overrides(overrides, checker.problems)
+        # A claim is about the recipe as written, and its final policy.
+        document = document if self.is_final and not changes else without_claims(document)
+        for change in changes:
+            checker.problems += _unchangeable(change)
+            document = merge(document, change)
+        evaluation = checker.validated(Evaluation.model_validate, document.get("evaluation"), document, "evaluation")
+        environment = checker.validated(Environment.model_validate, document.get("environment"), document, "environment")
+        task = checker.probed(environment, document, "environment") if environment else None
+        if task and (mismatch := space_mismatch(self.card, task)):
+            checker.problems.append(Problem(mismatch, "environment", "--set" if changes else ""))
+        found = conditions(document, evaluation, task, self.card, checker) if evaluation and task else {}
+        checker.raise_problems()
+        assert evaluation is not None
+        if scenario is not None and scenario not in found:
+            raise InputError(f"There is no scenario called {scenario}.{suggest(scenario, found)}")
+        return Trial(checker.imports, seed, evaluation, {scenario: found[scenario]} if scenario else found)
+
+
+def _unchangeable(change: Document) -> list[Problem]:
+    problems = [
+        change.problem([key], "only `environment` and `evaluation` keys apply to a trained policy.")
+        for key in change.without("environment", "evaluation")
+    ]
+    if isinstance(environment := change.get("environment"), Document):
+        message = "is part of the trained policy."
+        problems += [change.problem(["environment", key], message) for key in environment.only(*PART_OF_THE_POLICY)]
+    return problems

@@ -1,0 +1,114 @@
+"""What an evaluation found, and whether it bears out the recipe's claim."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any
+
+from pydantic import BaseModel
+
+from rlcli.recipe.evaluation import Expect
+
+
+class Score(BaseModel):
+    """One scenario's episodes."""
+
+    returns: list[float]
+    lengths: list[int]
+    # None for a task that reports no success.
+    success_rate: float | None
+    # Episodes cut at the cap, and episodes ended because the physics diverged.
+    capped: int
+    unstable: int
+    expect: Expect | None
+
+    @property
+    def return_mean(self) -> float:
+        return fmean(self.returns)
+
+    @property
+    def return_std(self) -> float:
+        return pstdev(self.returns)
+
+    def shortfalls(self) -> list[str]:
+        return shortfalls(self.expect, self.return_mean, self.success_rate)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "return_mean": self.return_mean,
+            "return_std": self.return_std,
+            "episodes": len(self.returns),
+            "length_mean": fmean(self.lengths),
+            "success_rate": self.success_rate,
+            "capped": self.capped,
+            "unstable": self.unstable,
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        claim = {"expect": self.expect.model_dump(exclude_none=True), "met": not self.shortfalls()} if self.expect else {}
+        return self.summary() | {"returns": self.returns, "lengths": self.lengths} | claim
+
+
+def shortfalls(expect: Expect | None, return_mean: float, success_rate: float | None) -> list[str]:
+    found = []
+    if expect and expect.mean_return is not None and return_mean < expect.mean_return:
+        found.append(f"the mean return is {return_mean:,.1f}, below the expected {expect.mean_return:,g}")
+    if expect and expect.success_rate is not None:
+        if success_rate is None:
+            found.append("a success rate is expected, and the task's `info` has no `is_success` or `success`")
+        elif success_rate < expect.success_rate - 1e-12:
+            found.append(f"the success rate is {success_rate:.1%}, below the expected {expect.success_rate:.1%}")
+    return found
+
+
+@dataclass(frozen=True)
+class Result:
+    """What `train` and `evaluate` return. The plain attributes are those of the first scenario."""
+
+    run: Path
+    stage: str
+    steps: int
+    scenarios: dict[str, Score]
+    # False once a resume had to start new episodes, so that the run may differ from an unbroken one.
+    exact: bool
+    # What the claims of earlier stages fell short of.
+    earlier_shortfalls: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> Score:
+        return next(iter(self.scenarios.values()))
+
+    @property
+    def returns(self) -> list[float]:
+        return self.score.returns
+
+    @property
+    def episodes(self) -> int:
+        return len(self.returns)
+
+    @property
+    def return_mean(self) -> float:
+        return self.score.return_mean
+
+    @property
+    def return_std(self) -> float:
+        return self.score.return_std
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.score.success_rate
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """Each claim that was not met."""
+        several = len(self.scenarios) > 1
+        own = [f"{name}: " * several + text for name, score in self.scenarios.items() for text in score.shortfalls()]
+        return [*self.earlier_shortfalls, *own]
+
+    def as_json(self) -> dict[str, Any]:
+        return (
+            {"run": str(self.run), "stage": self.stage, "steps": self.steps}
+            | self.score.as_json()
+            | {"scenarios": {name: score.as_json() for name, score in self.scenarios.items()}}
+            | {"exact": self.exact, "shortfalls": self.shortfalls}
+        )

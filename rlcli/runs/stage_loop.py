@@ -1,0 +1,166 @@
+"""What happens between a learner's updates: logging, evaluation, checkpoints and stopping."""
+
+import time
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from rlcli.compiler.pipeline import Pipeline
+from rlcli.errors import InputError, Interrupted, RunError, describe
+from rlcli.policies.card import POLICY_FILE, read_card
+from rlcli.policies.policy import Policy
+from rlcli.policies.snapshot import Snapshot
+from rlcli.recipe.evaluation import MAIN_SCENARIO
+from rlcli.runs.checkpoints import SCORE_FILE, Checkpoints, Progress, StageResult
+from rlcli.runs.episodes import Player
+from rlcli.runs.folder import Run
+from rlcli.runs.logs import EVALUATIONS, METRICS, Logs
+from rlcli.runs.observer import Observer
+from rlcli.runs.scores import Score
+from rlcli.runs.signals import StopRequest
+from rlcli.runs.trainee import Trainee
+
+CHECKPOINT_SECONDS = 120
+# Training stops once this many episodes, and this share of all, have ended in diverging physics.
+UNSTABLE_COUNT, UNSTABLE_SHARE = 10, 0.05
+
+
+@dataclass
+class StageLoop:
+    run: Run
+    pipeline: Pipeline
+    progress: Progress
+    logs: Logs
+    observer: Observer
+
+    def __post_init__(self) -> None:
+        self.plan = self.pipeline.stages[self.progress.stage]
+        self.checkpoints = Checkpoints(self.run.path)
+        self.stop = StopRequest()
+
+    def train(self) -> None:
+        """Takes the stage from `progress` to its end, and adds its result there."""
+        progress, settings = self.progress, self.plan.settings
+        title = self.pipeline.header.name + (f", stage {settings.name}" if len(self.pipeline.stages) > 1 else "")
+        try:
+            with ExitStack() as cleanup:
+                cleanup.enter_context(self.stop)
+                self.trainee = Trainee(self.pipeline, progress.stage, self.run.manifest.device, cleanup)
+                self._take_up()
+                self.observer.stage_started(self.run.path, title, progress.done, self.plan.rounded_steps)
+                self._started = self._saved = time.monotonic()
+                self._seconds_before = progress.seconds
+                if progress.done < settings.steps:
+                    self.trainee.learner.learn(progress.done, self._after_update)
+            if progress.done < settings.steps:
+                raise RunError(f"{settings.algorithm.name} stopped at step {progress.done:,} of {settings.steps:,}.")
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            raise self._failure(error) from error
+        # The training environments are closed by now, in case there is only one robot.
+        saved = Snapshot.read(self.checkpoints.policy_file())
+        progress.results.append(StageResult(name=settings.name, step=progress.step, scores=self._evaluate(saved)))
+        progress.tables = self.logs.marks()
+        self.checkpoints.update_progress(progress)
+
+    def _take_up(self) -> None:
+        progress, trainee = self.progress, self.trainee
+        if progress.done or self.plan.task.carries_on:
+            if not trainee.restore(self.checkpoints, progress) and 0 < progress.done < self.plan.settings.steps:
+                progress.exact = False
+                cause = "did not repeat its last episode" if self.plan.task.replayable else "is not `replayable`"
+                self.observer.note(f"The environment {cause}, so new episodes start and the run is marked inexact.")
+            return
+        progress.segments = []
+        if source := self.checkpoints.policy_file() if progress.stage else self.pipeline.init:
+            trainee.inherit(source)
+
+    def _after_update(self, done: int) -> None:
+        progress, settings = self.progress, self.plan.settings
+        before, progress.done, now = progress.done, done, time.monotonic()
+        progress.seconds = self._seconds_before + now - self._started
+        finished = done >= settings.steps
+
+        def due(period: int | None) -> bool:
+            return bool(period and done // period > before // period)
+
+        if self.trainee.batch.finished:
+            self._count_episodes()
+        self.observer.progressed(done)
+        if finished or due(settings.log_every):
+            self._log()
+        if not finished and due(settings.evaluation.every):
+            self._evaluate(self._sound_snapshot())
+        overdue = not settings.checkpoint_every and now - self._saved > CHECKPOINT_SECONDS
+        if (signal_number := self.stop.signal_number) or finished or overdue or due(settings.checkpoint_every):
+            progress.tables = self.logs.marks()
+            self.trainee.save(self.checkpoints, self._sound_snapshot(), progress)
+            self._saved = time.monotonic()
+        if signal_number:
+            raise Interrupted(signal_number)
+
+    def _count_episodes(self) -> None:
+        progress, episodes = self.progress, self.trainee.batch.finished
+        recent = Counter(progress.recent)
+        for episode in episodes:
+            recent.update({"episodes": 1, "return": episode.total_reward, "length": episode.length})
+            if episode.success is not None:
+                recent.update({"success": episode.success})
+            if episode.unstable and not progress.unstable:
+                self.observer.note("MuJoCo went unstable. Such episodes are cut there, and counted in metrics.csv.")
+            progress.unstable += episode.unstable
+        progress.episodes, progress.recent = progress.episodes + len(episodes), {k: float(v) for k, v in recent.items()}
+        episodes.clear()
+        if progress.unstable >= max(UNSTABLE_COUNT, UNSTABLE_SHARE * progress.episodes):
+            raise RunError(
+                f"MuJoCo went unstable in {progress.unstable} of {progress.episodes} episodes. "
+                "Shorten the model's timestep, or weaken its actuators."
+            )
+
+    def _log(self) -> None:
+        progress, recent = self.progress, self.progress.recent
+        self._sound_snapshot()
+        row = {**self._when(), "stage": self.plan.settings.name, "episodes": progress.episodes}
+        for total, column in (("return", "return_mean"), ("length", "length_mean"), ("success", "success_rate")):
+            if total in recent:
+                row[column] = recent[total] / recent["episodes"]
+        row |= {"unstable": progress.unstable} if progress.unstable else {}
+        row |= self.trainee.learner.metrics()
+        progress.recent = {}
+        self.logs.append(METRICS, row)
+        self.observer.logged(row)
+
+    def _when(self) -> dict[str, object]:
+        return {"step": self.progress.step, "time": round(self.progress.seconds, 3)}
+
+    def _sound_snapshot(self) -> Snapshot:
+        snapshot = self.trainee.snapshot(self.progress.step)
+        if not snapshot.is_finite():
+            raise RunError("The policy is not finite.")
+        return snapshot
+
+    def _evaluate(self, snapshot: Snapshot) -> dict[str, Score]:
+        settings, imports = self.plan.settings, self.pipeline.imports
+        evaluation = settings.evaluation
+        player = Player(Policy(snapshot, imports), imports, self.pipeline.header.seed, evaluation.deterministic, self.observer)
+        scores = {name: player.score(name, condition, evaluation.episodes) for name, condition in self.plan.conditions.items()}
+        for name, score in scores.items():
+            self.logs.append(EVALUATIONS, self._when() | {"scenario": name} | score.summary() | {"stage": settings.name})
+        if scores[MAIN_SCENARIO].return_mean > self._best_return():
+            with self.checkpoints.writing("best") as folder:
+                snapshot.write(folder / POLICY_FILE)
+                (folder / SCORE_FILE).write_text(scores[MAIN_SCENARIO].model_dump_json(indent=1), encoding="utf-8")
+        self.observer.evaluated(self.progress.step, scores)
+        return scores
+
+    def _best_return(self) -> float:
+        best = self.checkpoints.current("best")
+        if not best or read_card(best / POLICY_FILE).stage != self.plan.settings.name:
+            return float("-inf")
+        return Score.model_validate_json((best / SCORE_FILE).read_bytes()).return_mean
+
+    def _failure(self, error: Exception) -> RunError:
+        if hasattr(self, "trainee") and not self.trainee.snapshot(0).is_finite():
+            return RunError("The policy's weights became NaN. Lower the learning rate, or set `normalize: true`.")
+        return error if isinstance(error, RunError) else RunError(f"Training failed: {describe(error)}")
