@@ -36,10 +36,14 @@ def train(
 ) -> Result:
     """Trains a recipe: a path, a bundled name or a dict. `overrides` is such as `{"algorithm.gamma": 0.98}`."""
     folder, observer = None if out is None else Path(out), observer or _Warning()
-    return launching.start(recipe, overrides, folder, or_resume=or_resume, force=force, trust_code=trust_code, observer=observer)
+    return launching.start(
+        recipe, overrides, folder, or_resume=or_resume, force=force, trust_code=trust_code, observer=observer
+    )
 
 
-def resume(run: PathLike, *, overrides: Overrides = (), trust_code: bool = False, observer: Observer | None = None) -> Result:
+def resume(
+    run: PathLike, *, overrides: Overrides = (), trust_code: bool = False, observer: Observer | None = None
+) -> Result:
     """Trains a stopped run to its end. With `overrides={"steps": n}`, adds a stage to a finished one."""
     return launching.resume(Path(run), overrides, trust_code=trust_code, observer=observer or _Warning())
 

@@ -27,6 +27,8 @@ class ActionNoise(Settings):
     theta: Positive = Field(0.15, description="How fast Ornstein-Uhlenbeck noise returns to zero.")
     dt: Positive = Field(0.01, description="The time step of Ornstein-Uhlenbeck noise.")
 
+    short_form = "string"
+
     @classmethod
     def expand(cls, written: Any) -> Any:
         return {"name": written} if isinstance(written, str) else written
@@ -74,7 +76,9 @@ class TD3(_DeterministicSettings):
 
 class _EntropySettings(_ContinuousSettings):
     ent_coef: Annotated[Annotated[str, Tag("<word>")] | Annotated[NonNegative, Tag("<number>")], _WORD_OR_NUMBER] = (
-        Field("auto", description="Weight of the entropy: a number, `auto` to learn it, or `auto_0.1` to learn from 0.1.")
+        Field(
+            "auto", description="Weight of the entropy: a number, `auto` to learn it, or `auto_0.1` to learn from 0.1."
+        )
     )
     target_entropy: Annotated[
         Annotated[Literal["auto"], Tag("<word>")] | Annotated[Real, Tag("<number>")], _WORD_OR_NUMBER

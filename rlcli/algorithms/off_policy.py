@@ -32,6 +32,8 @@ class Hindsight(Settings):
     )
     copy_info_dict: bool = Field(False, description="Give `compute_reward` the numbers in each step's `info`.")
 
+    short_form = "boolean"
+
 
 class OffPolicySettings(LibrarySettings):
     """The base for an algorithm that trains an SB3 policy from a replay buffer."""

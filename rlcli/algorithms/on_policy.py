@@ -41,7 +41,9 @@ class RolloutSettings(LibrarySettings):
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)
         if self.normalize_advantage and self.rollout_steps(task.n_envs) == 1:
-            yield SettingError("n_steps", "one sample cannot be standardized. Raise it, or turn off normalize_advantage.")
+            yield SettingError(
+                "n_steps", "one sample cannot be standardized. Raise it, or turn off normalize_advantage."
+            )
 
 
 class OnPolicySettings(RolloutSettings):

@@ -38,7 +38,9 @@ class ARS(LibrarySettings):
         layered = self.policy != "LinearPolicy"
         defaults = {"net_arch": [64, 64] if layered else [], "with_bias": layered, "squash_output": layered}
         missing = {key: value for key, value in defaults.items() if getattr(self.policy_kwargs, key) is None}
-        return super().resolved(task).model_copy(update={"policy_kwargs": self.policy_kwargs.model_copy(update=missing)})
+        return (
+            super().resolved(task).model_copy(update={"policy_kwargs": self.policy_kwargs.model_copy(update=missing)})
+        )
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)

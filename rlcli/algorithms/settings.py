@@ -29,8 +29,9 @@ class AlgorithmSettings(Settings):
     # Algorithms of one family have the same actor, and so can hand a policy to each other.
     family: ClassVar[str | None] = None
 
-    def load_learner(self) -> "type[Learner]":
-        module, _, name = self.learner.partition(":")
+    @classmethod
+    def load_learner(cls) -> "type[Learner]":
+        module, _, name = cls.learner.partition(":")
         return getattr(import_module(module), name)
 
     def resolved(self, task: "TaskFacts") -> Self:

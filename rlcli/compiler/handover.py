@@ -61,7 +61,10 @@ def handover_problems(earlier: PolicyCard, later: PolicyCard, task: TaskFacts) -
         yield ["environment", "normalize"], fixed.format("on" if earlier.normalize.observations else "off")
     if earlier.family != later.family:
         names = later.algorithm["name"], earlier.algorithm["name"]
-        yield ["algorithm", "name"], "{} cannot start from a policy of {}, whose network is of another kind.".format(*names)
+        yield (
+            ["algorithm", "name"],
+            "{} cannot start from a policy of {}, whose network is of another kind.".format(*names),
+        )
         return
     for path, value in _differences(earlier.architecture, later.architecture):
         yield ["algorithm", *path], fixed.format(value)

@@ -68,7 +68,10 @@ def _make(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, filmed: bool
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*(is out of date|precision lowered|pkg_resources)")
             creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-            if filmed and "rgb_array" not in getattr(creator, "metadata", {"render_modes": ["rgb_array"]})["render_modes"]:
+            if (
+                filmed
+                and "rgb_array" not in getattr(creator, "metadata", {"render_modes": ["rgb_array"]})["render_modes"]
+            ):
                 raise InputError(f"{spec.id} cannot be filmed: its metadata lists no `rgb_array` render mode.")
             _check_arguments(creator, kwargs, "kwargs")
             _silence_libraries()

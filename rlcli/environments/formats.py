@@ -53,11 +53,15 @@ class Part:
             return spaces.Box(0, 255, (frames * self.shape[0], *self.shape[1:]), np.uint8)
         if self.kind == "Box":
             with np.errstate(over="ignore"):
-                low, high = (np.tile(bound.reshape(-1), frames).astype(np.float32) for bound in (self.raw.low, self.raw.high))
+                low, high = (
+                    np.tile(bound.reshape(-1), frames).astype(np.float32) for bound in (self.raw.low, self.raw.high)
+                )
             return spaces.Box(low, high)
         if self.kind == "MultiBinary":
             return spaces.MultiBinary(frames * self.shape[0])
-        return spaces.MultiDiscrete(np.tile(np.reshape(self.raw.n if self.kind == "Discrete" else self.raw.nvec, -1), frames))
+        return spaces.MultiDiscrete(
+            np.tile(np.reshape(self.raw.n if self.kind == "Discrete" else self.raw.nvec, -1), frames)
+        )
 
 
 class ObservationFormat:
@@ -109,7 +113,9 @@ class ActionFormat:
     def __post_init__(self) -> None:
         if not isinstance(self.raw, _SUPPORTED):
             names = ", ".join(kind.__name__ for kind in _SUPPORTED)
-            raise SettingError("id", f"its actions are a {type(self.raw).__name__} space. Wrap it to take one of: {names}.")
+            raise SettingError(
+                "id", f"its actions are a {type(self.raw).__name__} space. Wrap it to take one of: {names}."
+            )
         self.kind = _kind(self.raw)
         self.start = getattr(self.raw, "start", 0)
         self.bytes = 8 * prod(self.raw.shape)
@@ -135,7 +141,9 @@ class ActionFormat:
             return spaces.Box(*(bound.reshape(-1).astype(np.float32) for bound in (self.raw.low, self.raw.high)))
         if self.kind == "MultiBinary":
             return spaces.MultiBinary(prod(self.raw.shape))
-        return spaces.Discrete(self.raw.n) if self.kind == "Discrete" else spaces.MultiDiscrete(self.raw.nvec.reshape(-1))
+        return (
+            spaces.Discrete(self.raw.n) if self.kind == "Discrete" else spaces.MultiDiscrete(self.raw.nvec.reshape(-1))
+        )
 
     def to_env(self, batch: np.ndarray) -> np.ndarray:
         batch = batch.reshape(-1, *self.raw.shape)

@@ -10,6 +10,21 @@ from rlcli.recipe.schedules import Scheduled, value_at
 from rlcli.registry import register_algorithm
 
 __all__ = [
-    "AlgorithmSettings", "BatchSize", "Count", "Fraction", "Gamma", "LearningRate", "NonNegative", "OnPolicySettings",
-    "Positive", "Real", "RunError", "Scheduled", "SettingError", "Settings", "TaskFacts", "register_algorithm", "value_at",
+    "AlgorithmSettings",
+    "BatchSize",
+    "Count",
+    "Fraction",
+    "Gamma",
+    "LearningRate",
+    "NonNegative",
+    "OnPolicySettings",
+    "Positive",
+    "Real",
+    "RunError",
+    "Scheduled",
+    "SettingError",
+    "Settings",
+    "TaskFacts",
+    "register_algorithm",
+    "value_at",
 ]

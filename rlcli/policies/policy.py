@@ -31,7 +31,9 @@ class Policy:
         if not deterministic and not settings.stochastic:
             raise InputError(f"A policy trained by {settings.name} is deterministic, and cannot sample.")
         if settings.masked != (action_mask is not None):
-            raise InputError(f"A policy trained by {settings.name} takes {'an' if settings.masked else 'no'} action_mask.")
+            raise InputError(
+                f"A policy trained by {settings.name} takes {'an' if settings.masked else 'no'} action_mask."
+            )
         try:
             arrays = {key: np.array(v, np.float32) for key, v in self.card.observations.split(observation).items()}
             single = all(arrays[key].shape == part.raw.shape for key, part in parts.items())
@@ -40,7 +42,9 @@ class Policy:
             fits = False
         if not fits:
             raise InputError(f"The observation does not fit {self.observation_space}, alone or as a batch.")
-        actions = self.act({key: array[None] for key, array in arrays.items()} if single else arrays, action_mask, deterministic)
+        actions = self.act(
+            {key: array[None] for key, array in arrays.items()} if single else arrays, action_mask, deterministic
+        )
         if not single:
             return actions
         return actions[0] if actions.ndim > 1 else actions.item()

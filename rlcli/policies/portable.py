@@ -27,21 +27,23 @@ class _FlatGraph(torch.nn.Module):
 
     def __init__(self, graph: PolicyGraph) -> None:
         super().__init__()
-        self.graph, self.keys, self.state_names = graph, list(graph.observations.parts), list(graph.initial_state())
+        self.policy, self.keys, self.state_names = graph, list(graph.observations.parts), list(graph.initial_state())
         self.inputs = [*self.keys, *[MASK_INPUT] * graph.settings.masked, *(f"state_{n}" for n in self.state_names)]
         self.outputs = ["action", *(f"next_state_{name}" for name in self.state_names)]
         if len({*self.inputs, *self.outputs}) < len(self.inputs) + len(self.outputs):
-            raise InputError(f"An observation key has the name of another input or output: {self.inputs + self.outputs}")
+            raise InputError(
+                f"An observation key has the name of another input or output: {self.inputs + self.outputs}"
+            )
 
     def forward(self, *arguments: torch.Tensor) -> Any:
         given = dict(zip(self.inputs, arguments, strict=True))
         state = {name: given[f"state_{name}"] for name in self.state_names}
-        mask = given[MASK_INPUT] if self.graph.settings.masked else None
-        action, state = self.graph({key: given[key] for key in self.keys}, state, mask, True)
+        mask = given[MASK_INPUT] if self.policy.settings.masked else None
+        action, state = self.policy({key: given[key] for key in self.keys}, state, mask, True)
         return (action, *(state[name] for name in self.state_names)) if state else action
 
     def starting_state(self, size: int) -> list[np.ndarray]:
-        return [zeros.repeat_interleave(size, 0).numpy() for zeros in self.graph.initial_state().values()]
+        return [zeros.repeat_interleave(size, 0).numpy() for zeros in self.policy.initial_state().values()]
 
 
 def export_portable(policy: Policy, path: Path) -> dict[str, Any]:
@@ -49,7 +51,9 @@ def export_portable(policy: Policy, path: Path) -> dict[str, Any]:
     flat = _FlatGraph(policy.graph).eval()
     random = np.random.default_rng(0)
     masks = [probe_masks(policy, random, 3)] * policy.graph.settings.masked
-    example = tuple(map(torch.from_numpy, [*probe_observations(policy, random, 3).values(), *masks, *flat.starting_state(3)]))
+    example = tuple(
+        map(torch.from_numpy, [*probe_observations(policy, random, 3).values(), *masks, *flat.starting_state(3)])
+    )
     metadata = _metadata(policy, flat)
     try:
         with _quiet():

@@ -18,7 +18,9 @@ def probe_observations(policy: Policy, random: np.random.Generator, size: int) -
     observations = {}
     for key, part in policy.card.observations.parts.items():
         if key in policy.graph.mean:
-            mean, deviation = (known[key][-part.shape[0] :].numpy() for known in (policy.graph.mean, policy.graph.deviation))
+            mean, deviation = (
+                known[key][-part.shape[0] :].numpy() for known in (policy.graph.mean, policy.graph.deviation)
+            )
             values = part.restore(random.normal(mean, deviation, (size, *part.shape)))
         elif part.kind == "Box" and not part.is_image:
             values = random.normal(size=(size, *part.raw.shape)).clip(part.raw.low, part.raw.high)

@@ -43,7 +43,9 @@ def _obstacle(card: PolicyCard) -> str | None:
     if len(card.actions.raw.shape) > 1:
         return "has actions of several dimensions"
     for part in parts:
-        if part.is_image and (len(part.raw.shape) == 2 or is_image_space_channels_first(part.raw) == part.channels_last):
+        if part.is_image and (
+            len(part.raw.shape) == 2 or is_image_space_channels_first(part.raw) == part.channels_last
+        ):
             return f"takes images of the shape {part.raw.shape}"
     return None
 

@@ -15,6 +15,8 @@ class Normalize(Settings):
     clip_observations: Positive = Field(10.0, description="Bound on a normalized observation.")
     clip_rewards: Positive = Field(10.0, description="Bound on a normalized reward.")
 
+    short_form = "boolean"
+
     @classmethod
     def expand(cls, written: Any) -> Any:
         return {"observations": written, "rewards": written} if isinstance(written, bool) else written
@@ -30,6 +32,8 @@ class Atari(Settings):
     terminal_on_life_loss: bool = Field(True, description="The learner sees a lost life as the end of an episode.")
     clip_reward: bool = Field(True, description="The learner sees only the sign of each reward.")
 
+    short_form = "boolean"
+
     @classmethod
     def expand(cls, written: Any) -> Any:
         return {"enabled": written} if isinstance(written, bool) else written
@@ -40,6 +44,8 @@ class Wrapper(Settings):
 
     name: str = Field(description="Dotted name: one of `rlcli list wrappers`, or a class from `imports`.")
     kwargs: dict[str, Any] = Field({}, description="Arguments of its constructor.")
+
+    short_form = "string"
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -67,6 +73,8 @@ class Environment(Settings):
         description="Whether resuming may replay the current episode's actions. Default: true for the simulators of "
         "Gymnasium and the extras, false for any other, which may be a real robot.",
     )
+
+    short_form = "string"
 
     @classmethod
     def expand(cls, written: Any) -> Any:

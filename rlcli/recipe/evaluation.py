@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from rlcli.recipe.environment import Environment
-from rlcli.recipe.fields import Count, Fraction, Natural, Real, Settings
+from rlcli.recipe.fields import Count, Fraction, Name, Natural, Real, Settings
 
 MAIN_SCENARIO = "default"
 EPISODE_CAP = 10_000
@@ -53,7 +53,7 @@ class Evaluation(Settings):
         None, description=f"Steps at which an episode is cut and reported. Default: {EPISODE_CAP:,} with no time limit."
     )
     expect: Expect | None = Field(None, description="The recipe's claim about its final policy.")
-    scenarios: dict[str, Scenario] = Field({}, description="Further conditions to score, by name.")
+    scenarios: dict[Name, Scenario] = Field({}, description="Further conditions to score, by name.")
 
     @classmethod
     def expand(cls, written: Any) -> Any:

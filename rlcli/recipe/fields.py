@@ -1,8 +1,9 @@
 """The base of every settings model, and the field types that they share."""
 
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from rlcli.errors import suggest
@@ -27,6 +28,15 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _plain_name(name: str) -> str:
+    """A name that is safe as a folder, and as a cell of a spreadsheet."""
+    if not re.fullmatch(r"\w([\w .+-]{0,58}[\w+-])?", name):
+        raise ValueError("a name is up to 60 letters, digits, spaces, dots and dashes, and starts with no sign.")
+    return name
+
+
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+Name = Annotated[Text, AfterValidator(_plain_name)]
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Natural = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_not_boolean)]
@@ -45,10 +55,22 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, serialize_by_alias=True
     )
 
+    # The JSON type of the short form that `expand` accepts, for the schema.
+    short_form: ClassVar[str | None] = None
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        schema = handler(core_schema)
+        if cls.short_form:
+            handler.resolve_ref_schema(schema)["type"] = ["object", cls.short_form]
+        return schema
+
     @classmethod
     def _owner(cls) -> str:
         name = cls.model_fields["name"].default if "name" in cls.model_fields else None
-        return f"{name} has" if isinstance(name, str) and get_origin(cls.model_fields["name"].annotation) else "there is"
+        return (
+            f"{name} has" if isinstance(name, str) and get_origin(cls.model_fields["name"].annotation) else "there is"
+        )
 
     @classmethod
     def expand(cls, written: Any) -> Any:

@@ -43,7 +43,9 @@ def find_recipe(name: str | os.PathLike[str], folder: Path = Path()) -> Path:
     if bundled := bundled_recipes().get(str(name).lower()):
         return bundled
     nearby = [str(Path(name).with_name(file.name)) for file in path.parent.glob("*.y*ml")] if Path(name).name else []
-    raise FileNotFoundError(f"{name} is not a recipe file or a bundled name.{suggest(name, [*nearby, *bundled_recipes()])}")
+    raise FileNotFoundError(
+        f"{name} is not a recipe file or a bundled name.{suggest(name, [*nearby, *bundled_recipes()])}"
+    )
 
 
 def load_recipe(source: RecipeSource, overrides: Overrides = ()) -> LoadedRecipe:
@@ -72,7 +74,9 @@ def load_recipe(source: RecipeSource, overrides: Overrides = ()) -> LoadedRecipe
 
 def parse_overrides(overrides: Overrides, problems: list[Problem]) -> list[Document]:
     if isinstance(overrides, Mapping):
-        overrides = [f"{key}={json.dumps(value, default=_plain, ensure_ascii=False)}" for key, value in overrides.items()]
+        overrides = [
+            f"{key}={json.dumps(value, default=_plain, ensure_ascii=False)}" for key, value in overrides.items()
+        ]
     changes = [parse_override(text, problems) for text in overrides]
     # Naming another algorithm starts afresh, which must not discard a setting given earlier on the line.
     return sorted(changes, key=lambda c: not (isinstance(c.get("algorithm"), dict) and "name" in c["algorithm"]))

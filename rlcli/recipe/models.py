@@ -9,13 +9,11 @@ from rlcli import registry
 from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.evaluation import Evaluation
-from rlcli.recipe.fields import Count, Integer, Settings
+from rlcli.recipe.fields import Count, Integer, Name, Settings, Text
 from rlcli.recipe.merging import algorithm_name
 
 FIRST_STAGE = "main"
 MAX_STAGES = 100
-
-Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 
 
 class Header(Settings):
@@ -50,7 +48,7 @@ def validate_algorithm(written: Any) -> AlgorithmSettings:
 
 
 class Stage(Settings):
-    name: Text = Field(description="Names the stage, for `--stage`.")
+    name: Name = Field(description="Names the stage, for `--stage`.")
     steps: Count = Field(description="Environment steps to train for, rounded up to a whole rollout.")
     checkpoint_every: Count | None = Field(None, description="Steps between checkpoints. Default: every two minutes.")
     log_every: Count | None = Field(
@@ -61,13 +59,6 @@ class Stage(Settings):
         description="The learner: its `name`, and its hyperparameters under the library's own names."
     )
     evaluation: Evaluation = Field(default_factory=Evaluation, description="How the policy is scored.")
-
-    @field_validator("name")
-    @classmethod
-    def _names_a_folder(cls, name: str) -> str:
-        if not re.fullmatch(r"\w[\w .-]{0,59}", name):
-            raise ValueError("a stage's name is up to 60 letters, digits, spaces, dots and dashes.")
-        return name
 
 
 STAGE_KEYS = tuple(key for key in Stage.model_fields if key != "name")

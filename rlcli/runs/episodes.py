@@ -90,7 +90,9 @@ class Player:
             if capped := not task.finished and task.length == cap:
                 task.finish(info, capped=True)
             if self.on_step:
-                self.on_step(Transition(observation, action, task.score.step_reward, arrival, terminated, truncated or capped))
+                self.on_step(
+                    Transition(observation, action, task.score.step_reward, arrival, terminated, truncated or capped)
+                )
             if task.finished:
                 return task.finished
             observation = arrival

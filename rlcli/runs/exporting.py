@@ -29,7 +29,11 @@ def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool) -
     if is_zip:
         files.prepare_output(beside, [".pkl"], force)
     with isolated(threads=1), files.replacing(out) as temporary:
-        facts = export_stock(snapshot, imports, temporary) if is_zip else export_portable(Policy(snapshot, imports), temporary)
+        facts = (
+            export_stock(snapshot, imports, temporary)
+            if is_zip
+            else export_portable(Policy(snapshot, imports), temporary)
+        )
         if normalizer_path(temporary).exists():
             written.append(normalizer_path(temporary).replace(beside))
         elif is_zip:

@@ -35,7 +35,9 @@ class Run:
     def open(cls, written: str | os.PathLike[str]) -> "Run":
         path = Path(written)
         if not is_run(path):
-            nearby = [str(path.with_name(other.parent.name)) for other in path.parent.glob(f"*/{MANIFEST}") if path.name]
+            nearby = [
+                str(path.with_name(other.parent.name)) for other in path.parent.glob(f"*/{MANIFEST}") if path.name
+            ]
             raise InputError(f"{path} is not a run: a folder that `rlcli train` made.{suggest(path, nearby)}")
         if path.is_symlink():
             # runs/latest may point elsewhere a moment from now.
@@ -70,9 +72,13 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def as_folder_name(name: str) -> str:
+    return re.sub(r"[^-\w]+", "-", name).strip("-")[:60] or "run"
+
+
 def new_folder(name: str) -> Path:
     files.make_folder(DEFAULT_PARENT)
-    stem = (re.sub(r"[^-\w]+", "-", name).strip("-")[:60] or "run") + f"-{datetime.now():%Y%m%d-%H%M%S}"
+    stem = f"{as_folder_name(name)}-{datetime.now():%Y%m%d-%H%M%S}"
     path, number = DEFAULT_PARENT / stem, 1
     while True:
         try:

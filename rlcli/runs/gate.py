@@ -39,7 +39,9 @@ def recipe_of(run: Run, trust_code: bool, observer: Observer) -> LoadedRecipe:
     verify_inputs(run)
     if originals := trust.originals(run.path) if entries else {}:
         copies = run.path / INPUTS
-        changed = [n for n, path in originals.items() if path.is_file() and files.sha256(path) != files.sha256(copies / n)]
+        changed = [
+            n for n, path in originals.items() if path.is_file() and files.sha256(path) != files.sha256(copies / n)
+        ]
         if changed:
             observer.note(f"{', '.join(changed)} has changed since this run began. Using the run's copy, in {copies}.")
         elif all(path.is_file() for path in originals.values()):

@@ -49,7 +49,9 @@ def start(
             _refuse_other_recipe(run, inputs)
         elif folder.is_run(path) and not force:
             quoted = shlex.quote(str(path))
-            raise InputError(f"{path} holds a run. Go on with `rlcli train --resume {quoted}`, or replace it with --force.")
+            raise InputError(
+                f"{path} holds a run. Go on with `rlcli train --resume {quoted}`, or replace it with --force."
+            )
         else:
             folder.clear(path)
             inputs.write(path)

@@ -79,7 +79,9 @@ class SavedPolicy:
             checker.problems += _unchangeable(change)
             document = merge(document, change)
         evaluation = checker.validated(Evaluation.model_validate, document.get("evaluation"), document, "evaluation")
-        environment = checker.validated(Environment.model_validate, document.get("environment"), document, "environment")
+        environment = checker.validated(
+            Environment.model_validate, document.get("environment"), document, "environment"
+        )
         task = checker.probed(environment, document, "environment") if environment else None
         if task and (mismatch := space_mismatch(self.card, task)):
             checker.problems.append(Problem(mismatch, "environment", "--set" if changes else ""))

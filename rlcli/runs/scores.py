@@ -45,7 +45,9 @@ class Score(BaseModel):
         }
 
     def as_json(self) -> dict[str, Any]:
-        claim = {"expect": self.expect.model_dump(exclude_none=True), "met": not self.shortfalls()} if self.expect else {}
+        claim = (
+            {"expect": self.expect.model_dump(exclude_none=True), "met": not self.shortfalls()} if self.expect else {}
+        )
         return self.summary() | {"returns": self.returns, "lengths": self.lengths} | claim
 
 

@@ -143,10 +143,16 @@ class StageLoop:
     def _evaluate(self, snapshot: Snapshot) -> dict[str, Score]:
         settings, imports = self.plan.settings, self.pipeline.imports
         evaluation = settings.evaluation
-        player = Player(Policy(snapshot, imports), imports, self.pipeline.header.seed, evaluation.deterministic, self.observer)
-        scores = {name: player.score(name, condition, evaluation.episodes) for name, condition in self.plan.conditions.items()}
+        player = Player(
+            Policy(snapshot, imports), imports, self.pipeline.header.seed, evaluation.deterministic, self.observer
+        )
+        scores = {
+            name: player.score(name, condition, evaluation.episodes) for name, condition in self.plan.conditions.items()
+        }
         for name, score in scores.items():
-            self.logs.append(EVALUATIONS, self._when() | {"scenario": name} | score.summary() | {"stage": settings.name})
+            self.logs.append(
+                EVALUATIONS, self._when() | {"scenario": name} | score.summary() | {"stage": settings.name}
+            )
         if scores[MAIN_SCENARIO].return_mean > self._best_return():
             with self.checkpoints.writing("best") as folder:
                 snapshot.write(folder / POLICY_FILE)

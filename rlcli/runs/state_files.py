@@ -19,8 +19,14 @@ def write_state(folder: Path, state: Any) -> None:
 
     def encode(value: Any) -> Any:
         if isinstance(value, torch.Tensor | np.ndarray | np.generic):
-            kind = "tensor" if isinstance(value, torch.Tensor) else "array" if isinstance(value, np.ndarray) else "scalar"
-            tensor = value.detach().to("cpu", copy=True) if isinstance(value, torch.Tensor) else torch.from_numpy(np.array(value))
+            kind = (
+                "tensor" if isinstance(value, torch.Tensor) else "array" if isinstance(value, np.ndarray) else "scalar"
+            )
+            tensor = (
+                value.detach().to("cpu", copy=True)
+                if isinstance(value, torch.Tensor)
+                else torch.from_numpy(np.array(value))
+            )
             arrays[name := str(len(arrays))] = tensor.contiguous()
             return {kind: name}
         if isinstance(value, dict):

@@ -30,7 +30,9 @@ class Trainee:
             tasks.append(build_task(environment, pipeline.imports))
             cleanup.callback(tasks[-1].env.close)
         self.batch = Batch(tasks, pipeline.header.seed, index)
-        self.env = normalizing(self.batch, environment.normalize, plan.task.observations, getattr(algorithm, "gamma", 1))
+        self.env = normalizing(
+            self.batch, environment.normalize, plan.task.observations, getattr(algorithm, "gamma", 1)
+        )
         blueprint = Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports)
         inherits = bool(index or pipeline.init)
         self.learner = algorithm.load_learner()(Setup(blueprint, self.env, plan.settings.steps, seed, device, inherits))

@@ -36,7 +36,9 @@ class TrustRegion(OnPolicyAlgorithm):
         if self.settings.value_fit == "adam":
             figures["value_loss"] = self._fit_values_by_adam(critic)
         else:
-            figures["value_loss"] = trust_region_value_step(lambda: self._values(rollout), critic, rollout.returns, self.settings)
+            figures["value_loss"] = trust_region_value_step(
+                lambda: self._values(rollout), critic, rollout.returns, self.settings
+            )
         self._n_updates += 1
         buffer = self.rollout_buffer
         figures["explained_variance"] = explained_variance(buffer.values.flatten(), buffer.returns.flatten())
@@ -62,7 +64,9 @@ class TrustRegion(OnPolicyAlgorithm):
 
 
 def _rows(batch: Any, rows: slice) -> Any:
-    return type(batch)(*({k: v[rows] for k, v in part.items()} if isinstance(part, dict) else part[rows] for part in batch))
+    return type(batch)(
+        *({k: v[rows] for k, v in part.items()} if isinstance(part, dict) else part[rows] for part in batch)
+    )
 
 
 class TRPOLearner(SB3Learner):

@@ -9,7 +9,9 @@ Product = Callable[[Tensor], Tensor]
 
 
 def flat_gradient(output: Tensor, parameters: Sequence[Tensor], *, create_graph: bool = False) -> Tensor:
-    gradients = torch.autograd.grad(output, parameters, retain_graph=True, create_graph=create_graph, materialize_grads=True)
+    gradients = torch.autograd.grad(
+        output, parameters, retain_graph=True, create_graph=create_graph, materialize_grads=True
+    )
     return torch.cat([gradient.reshape(-1) for gradient in gradients])
 
 

@@ -5,7 +5,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from rlcli.plugin import BatchSize, Count, NonNegative, OnPolicySettings, Positive, Real, Scheduled, SettingError, TaskFacts
+from rlcli.plugin import (
+    BatchSize,
+    Count,
+    NonNegative,
+    OnPolicySettings,
+    Positive,
+    Real,
+    Scheduled,
+    SettingError,
+    TaskFacts,
+)
 
 
 class TRPO(OnPolicySettings):

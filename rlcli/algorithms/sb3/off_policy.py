@@ -21,7 +21,9 @@ class _PausingReplay(Pausing):
     def _sample_action(self, learning_starts: int, *arguments: Any) -> Any:
         return super()._sample_action(0 if self.acts_from_the_start else learning_starts, *arguments)  # type: ignore[misc]
 
-    def _store_transition(self: Any, buffer: Any, action: Any, observation: Any, _: Any, dones: Any, infos: Any) -> None:
+    def _store_transition(
+        self: Any, buffer: Any, action: Any, observation: Any, _: Any, dones: Any, infos: Any
+    ) -> None:
         # SB3 recovers a final observation from its normalized copy, which has been clipped.
         batch = self.env.unwrapped
         before = self._last_obs if self._vec_normalize_env is None else self._last_original_obs
@@ -42,7 +44,9 @@ class OffPolicyLearner(SB3Learner):
         self._arrays: dict[str, np.ndarray] = buffer.columns if isinstance(buffer, HindsightBuffer) else {}
         for name in _BUFFER_ARRAYS:
             stored = getattr(buffer, name)
-            self._arrays |= {f"{name}.{k}": v for k, v in stored.items()} if isinstance(stored, dict) else {name: stored}
+            self._arrays |= (
+                {f"{name}.{k}": v for k, v in stored.items()} if isinstance(stored, dict) else {name: stored}
+            )
 
     @classmethod
     def stock_arguments(cls, blueprint: Blueprint) -> dict[str, Any]:
@@ -98,7 +102,10 @@ class OffPolicyLearner(SB3Learner):
         if state["log_ent_coef"] is not None:
             self.model.log_ent_coef.data.copy_(state["log_ent_coef"])
         buffer = self.model.replay_buffer
-        buffer.pos, buffer.full = self.model.rows_added % buffer.buffer_size, self.model.rows_added >= buffer.buffer_size
+        buffer.pos, buffer.full = (
+            self.model.rows_added % buffer.buffer_size,
+            self.model.rows_added >= buffer.buffer_size,
+        )
         if isinstance(buffer, HindsightBuffer):
             buffer.restore_episodes(state["episodes"])
 

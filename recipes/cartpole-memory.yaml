@@ -1,0 +1,15 @@
+description: Balance a pole whose velocities are hidden, with a recurrent policy.
+environment: {id: rlcli/CartPoleNoVelocity-v0, n_envs: 8, normalize: true}
+steps: 200_000
+algorithm:
+  name: recurrent_ppo
+  n_steps: 32
+  batch_size: 256
+  n_epochs: 10
+  gamma: 0.98
+  gae_lambda: 0.8
+  learning_rate: {linear: [2e-3, 0]}
+  policy_kwargs: {net_arch: [64], lstm_hidden_size: 64, activation_fn: relu, ortho_init: false}
+evaluation:
+  episodes: 20
+  expect: {return: 475}

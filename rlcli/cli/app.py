@@ -1,0 +1,47 @@
+"""The `rlcli` command."""
+
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from rlcli.cli import catalog, check, doctor, train, use, verify
+from rlcli.cli.failures import guarded
+
+app = typer.Typer(
+    help="Reinforcement learning for robotics, from one YAML recipe. Start with: rlcli train cartpole-ppo",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for name, command in {
+    "train": train.train,
+    "check": check.check,
+    "eval": use.evaluate,
+    "record": use.record,
+    "export": use.export,
+    "verify": verify.verify,
+    "new": catalog.new,
+    "list": catalog.list_components,
+    "schema": catalog.schema,
+    "doctor": doctor.doctor,
+}.items():
+    app.command(name)(guarded(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"rlcli {metadata.version('rlcli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    app(prog_name="rlcli")

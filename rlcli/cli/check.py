@@ -1,0 +1,105 @@
+"""`rlcli check`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rlcli.cli import options
+from rlcli.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from rlcli.compiler.stages import StagePlan
+
+
+def check(
+    recipes: Annotated[
+        list[str], typer.Argument(help="YAML files or bundled names.", autocompletion=options.complete_recipe)
+    ],
+    overrides: options.Overrides = None,
+    trust_code: Annotated[
+        bool, typer.Option("--trust-code", help="Run the recipe's `imports`, to check them too.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Validate recipes, and show what they would build."""
+    from rlcli.cli.output import say, show_json, show_rows, stdout_reserved
+    from rlcli.runs.gate import check_recipe
+
+    problems: list[Problem] = []
+    reports = []
+    for recipe in recipes:
+        try:
+            with stdout_reserved():
+                pipeline = check_recipe(recipe, overrides or (), trust_code=trust_code)
+        except InputError as error:
+            problems += error.problems
+            continue
+        header, unverified = pipeline.header, pipeline.unverified
+        reports.append(
+            {"recipe": recipe, "resolved": None if unverified else pipeline.recipe(), "unverified": unverified}
+        )
+        if as_json:
+            continue
+        say(f"{recipe}: {'no fault found, but not all was verified' if unverified else 'valid'}", "bold green")
+        for stage in pipeline.stages:
+            if len(pipeline.stages) > 1:
+                say(f"  stage {stage.settings.name}", "bold")
+            show_rows(_described(stage), indent="    " if len(pipeline.stages) > 1 else "  ")
+        start = f", starting from {header.init}" if header.init else ""
+        say(f"  seed {header.seed}, reference engine, device {header.device}, threads {header.threads}{start}", "dim")
+        if unverified:
+            say("  Not verified without --trust-code, which runs the recipe's imports:", "yellow")
+            show_rows([(what,) for what in unverified], indent="    ")
+    if problems:
+        raise InputError(*problems)
+    if as_json:
+        show_json({"recipes": reports})
+
+
+def _described(stage: "StagePlan") -> list[tuple[str, str]]:
+    from rlcli.cli.results import describe_claim
+
+    task, settings, environment = stage.task, stage.settings, stage.settings.environment
+    algorithm, evaluation = settings.algorithm, settings.evaluation
+    limit = f"at most {task.max_episode_steps:,} steps" if task.max_episode_steps else "no time limit"
+    normalized = [key for key in ("observations", "rewards") if getattr(environment.normalize, key)]
+    preparation = list(dict.fromkeys([*task.transforms, *task.wrappers]))
+    preparation += [f"stack {environment.frame_stack} frames"] if task.observations.frame_stack > 1 else []
+    preparation += [f"normalize {' and '.join(normalized)}"] if normalized else []
+    written = algorithm.model_dump()
+    network = [written.get("policy"), written.get("policy_kwargs", {}).get("net_arch"), written.get("her") and "HER"]
+    memory = algorithm.buffer_bytes(task, settings.steps)
+    rows = [
+        ("environment", f"{environment.id} x {task.n_envs}, {limit}"),
+        (
+            "observations",
+            ", ".join(
+                f"{key} " * task.observations.keyed + _short(part.raw) for key, part in task.observations.parts.items()
+            ),
+        ),
+        ("actions", _short(task.actions.raw)),
+        ("preparation", ", ".join(preparation)),
+        ("algorithm", ", ".join(str(part) for part in (algorithm.name, *network) if part)),
+        (
+            "training",
+            f"{stage.rounded_steps:,} steps" + ", carrying on with the last stage's experience" * task.carries_on,
+        ),
+        ("memory", f"{memory / 1e9:,.2f} GB of experience" if memory > 1e7 else ""),
+        (
+            "evaluation",
+            f"{evaluation.episodes} episodes, "
+            + f"every {evaluation.every:,} steps and " * bool(evaluation.every)
+            + "at the end",
+        ),
+        ("scenarios", ", ".join(evaluation.scenarios)),
+    ]
+    rows += [
+        ("claim", f"{describe_claim(c.expect)}" + f" in {name}" * (len(stage.conditions) > 1))
+        for name, c in stage.conditions.items()
+        if c.expect
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def _short(space: Any) -> str:
+    return f"Box{space.shape}".replace(",)", ")") if hasattr(space, "low") else str(space)

@@ -1,0 +1,114 @@
+"""Progress on stderr: a live panel in a terminal, and plain lines elsewhere."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from rlcli.cli.curve import Curve
+from rlcli.cli.output import console, plain, say, stdout_reserved
+from rlcli.runs.observer import Observer
+from rlcli.runs.scores import Score
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+def describe_score(score: Score) -> str:
+    text = f"return {score.return_mean:,.1f} ± {score.return_std:,.1f}"
+    return text + ("" if score.success_rate is None else f", success {score.success_rate:.0%}")
+
+
+class PlainDisplay(Observer):
+    def __init__(self) -> None:
+        self.title, self.latest_return = "", ""
+        self.first = self.done = self.total = 0
+        self.started = self.last_line = time.monotonic()
+
+    def note(self, text: str) -> None:
+        say(text, "yellow", stderr=True)
+
+    def running_imports(self, names: list[str]) -> None:
+        say(f"Running the recipe's imports: {', '.join(names)}", stderr=True)
+
+    def stage_started(self, run: Path, title: str, done: int, total: int) -> None:
+        self.title, self.first, self.done, self.total = title, done, done, total
+        self.started = self.last_line = time.monotonic()
+        begins = f"Resuming {title} at step {done:,} of {total:,}" if done else f"Training {title} for {total:,} steps"
+        say(f"{begins}, in {run}", stderr=True)
+
+    def progressed(self, done: int) -> None:
+        self.done = done
+
+    def pace(self) -> str:
+        speed = (self.done - self.first) / max(time.monotonic() - self.started, 1e-9)
+        left = timedelta(seconds=round(max(self.total - self.done, 0) / speed)) if speed else "-:--:--"
+        return f"{self.done:,}/{self.total:,} steps  {speed:,.0f}/s  {left} left"
+
+    def logged_earlier(self, row: dict[str, Any]) -> None:
+        if row.get("return_mean") not in (None, ""):
+            self.latest_return = f"training return {float(row['return_mean']):,.1f}"
+
+    def logged(self, row: dict[str, Any]) -> None:
+        self.logged_earlier(row)
+        if time.monotonic() - self.last_line >= _SECONDS_BETWEEN_LINES:
+            self.last_line = time.monotonic()
+            say(f"{self.pace()}  {self.latest_return}".rstrip(), stderr=True)
+
+    def evaluated(self, step: int, scores: dict[str, Score]) -> None:
+        for name, score in scores.items():
+            where = f" in {name}" if len(scores) > 1 else ""
+            say(f"Evaluation at step {step:,}{where}: {describe_score(score)}", stderr=True)
+
+
+class LiveDisplay(PlainDisplay):
+    def __init__(self) -> None:
+        super().__init__()
+        self.curve, self.run, self.episodes = Curve(), Path(), ""
+
+    def stage_started(self, run: Path, title: str, done: int, total: int) -> None:
+        if self.title and run != self.run:
+            self.curve = Curve()
+        self.run = run
+        super().stage_started(run, title, done, total)
+
+    def logged_earlier(self, row: dict[str, Any]) -> None:
+        super().logged_earlier(row)
+        if row.get("return_mean") not in (None, ""):
+            self.curve.add(float(row["return_mean"]))
+
+    def logged(self, row: dict[str, Any]) -> None:
+        self.logged_earlier(row)
+
+    def playing(self, scenario: str, done: int, total: int) -> None:
+        self.episodes = f"Playing episode {done + 1} of {total}" if done < total else ""
+
+    def __rich__(self) -> RenderableType:
+        if not self.title:
+            return plain(self.episodes or "Starting", "dim")
+        bar = Table.grid(padding=(0, 2))
+        bar.add_row(ProgressBar(self.total, self.done, width=24), plain(self.pace()))
+        status = plain(f"{self.latest_return}  ").append(plain(self.episodes, "dim"))
+        return Group(plain(""), bar, *(plain(line, "cyan") for line in self.curve.lines()), status)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Observer]:
+    terminal = console(stderr=True)
+    if not (terminal.is_interactive and sys.stderr.isatty()):
+        with stdout_reserved():
+            yield PlainDisplay()
+        return
+    display = LiveDisplay()
+    with (
+        Live(display, console=terminal, transient=True, refresh_per_second=4, redirect_stdout=False),
+        stdout_reserved(),
+    ):
+        yield display

@@ -1,0 +1,31 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def complete_recipe(incomplete: str) -> list[str]:
+    from rlcli.recipe.loading import bundled_recipes
+
+    folder = Path(incomplete.rpartition("/")[0] or ("/" if "/" in incomplete else "."))
+    nearby = [
+        f"{path}/" if path.is_dir() else str(path) for path in folder.glob("*") if path.is_dir() or path.match("*.y*ml")
+    ]
+    return [name for name in (*bundled_recipes(), *nearby) if name.startswith(incomplete)]
+
+
+Run = Annotated[Path, typer.Argument(help="A run's folder, such as runs/latest.", show_default=False)]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe, such as algorithm.gamma=0.98."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
+TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the Python in someone else's `imports`.")]
+Checkpoint = Annotated[str, typer.Option(metavar="last|best", help="Which of the run's policies to use.")]
+Stage = Annotated[str | None, typer.Option(metavar="NAME", help="Use an earlier stage's policy.")]
+Episodes = Annotated[int | None, typer.Option(metavar="N", help="Episodes to play. Default: the recipe's.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Play other episodes than those of the run's seed.")]
+Scenario = Annotated[str | None, typer.Option(metavar="NAME", help="Play in this scenario only.")]

@@ -1,0 +1,137 @@
+"""`rlcli eval`, `record` and `export`: the commands that use a trained policy."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rlcli.cli import options
+from rlcli.cli.failures import FAILED
+
+
+def evaluate(
+    run: options.Run,
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+    overrides: options.Overrides = None,
+    scenario: options.Scenario = None,
+    checkpoint: options.Checkpoint = "last",
+    stage: options.Stage = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Film the first two episodes, or all --episodes: .mp4 or .gif.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Show the episodes in a window.")] = False,
+    force: options.Force = False,
+    trust_code: options.TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Score a run's policy, and film it or watch it."""
+    from rlcli import api
+    from rlcli.cli.display import showing_progress
+    from rlcli.cli.output import say, show_json
+    from rlcli.cli.results import show_result
+
+    with showing_progress() as observer:
+        result = api.evaluate(
+            run,
+            episodes=episodes,
+            seed=seed,
+            overrides=overrides or (),
+            scenario=scenario,
+            checkpoint=checkpoint,
+            stage=stage,
+            video=video,
+            watch=watch,
+            force=force,
+            trust_code=trust_code,
+            observer=observer,
+        )
+    if as_json:
+        show_json(result.as_json() | ({"video": str(video)} if video else {}))
+    else:
+        show_result(result)
+        if video:
+            say(f"Wrote {video}")
+    if result.shortfalls:
+        raise typer.Exit(FAILED)
+
+
+def record(
+    run: options.Run,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .npz file to write.", show_default=False)],
+    episodes: options.Episodes = None,
+    seed: options.Seed = None,
+    overrides: options.Overrides = None,
+    scenario: options.Scenario = None,
+    checkpoint: options.Checkpoint = "last",
+    stage: options.Stage = None,
+    force: options.Force = False,
+    trust_code: options.TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a policy's episodes as demonstrations."""
+    from rlcli import api
+    from rlcli.cli.display import showing_progress
+    from rlcli.cli.output import say, show_json
+    from rlcli.cli.results import show_result
+
+    with showing_progress() as observer:
+        result = api.record(
+            run,
+            out,
+            episodes=episodes,
+            seed=seed,
+            overrides=overrides or (),
+            scenario=scenario,
+            checkpoint=checkpoint,
+            stage=stage,
+            force=force,
+            trust_code=trust_code,
+            observer=observer,
+        )
+    rows = sum(result.score.lengths)
+    if as_json:
+        show_json(result.as_json() | {"file": str(out), "rows": rows})
+    else:
+        show_result(result)
+        say(f"Wrote {rows:,} steps to {out}")
+
+
+def export(
+    run: options.Run,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="An .onnx, .pt2 or (for SB3) .zip file.", show_default=False)
+    ],
+    checkpoint: options.Checkpoint = "last",
+    stage: options.Stage = None,
+    without_wrappers: Annotated[
+        bool, typer.Option("--without-wrappers", help="Export although your program must apply the wrappers itself.")
+    ] = False,
+    force: options.Force = False,
+    trust_code: options.TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a policy as a file that runs without rlcli."""
+    from rlcli import api
+    from rlcli.cli.display import showing_progress
+    from rlcli.cli.output import say, show_json, show_rows
+
+    with showing_progress() as observer:
+        facts = api.export(
+            run,
+            out,
+            checkpoint=checkpoint,
+            stage=stage,
+            without_wrappers=without_wrappers,
+            force=force,
+            trust_code=trust_code,
+            observer=observer,
+        )
+    if as_json:
+        show_json(facts)
+        return
+    say(f"Wrote {' and '.join(facts['files'])}", "bold")
+    rows = [(key, ", ".join(facts[key])) for key in ("inputs", "outputs", "wrappers") if facts.get(key)]
+    rows += [("opens with", f"{facts['opens_with']}.load")] if "opens_with" in facts else []
+    rows += [("checked", f"its actions are within {facts['largest_difference']:.1g} of the policy's")]
+    show_rows(rows, indent="  ")

@@ -1,0 +1,79 @@
+"""The reference of every recipe key, in Markdown, from the schema."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from rlcli.recipe.schema import recipe_schema
+
+_WORDS = {
+    "integer": "whole number",
+    "number": "number",
+    "string": "text",
+    "boolean": "true or false",
+    "object": "mapping",
+}
+_SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+_NO_REAL_LIMIT = 10**12
+
+
+def reference_markdown() -> str:
+    schema = recipe_schema()
+    definitions, top = schema["$defs"], schema["properties"]
+    algorithms = {
+        case["if"]["properties"]["name"]["const"]: _target(case["then"]) for case in top["algorithm"].pop("allOf")
+    }
+    top["algorithm"]["anyOf"] = [{"$ref": f"#/$defs/{name}"} for name in algorithms]
+    definitions["Stage"]["description"] = (
+        "One stage. It may also hold `steps` and each key after it in the recipe's table."
+    )
+    definitions["Stage"]["properties"] = {"name": definitions["Stage"]["properties"]["name"]}
+    definitions |= {name: definitions.pop(model) for name, model in algorithms.items()}
+    lines = [
+        "# Recipe reference",
+        "",
+        "`rlcli schema --markdown` writes this page from the models that validate a recipe.",
+    ]
+    pending = [("Recipe", schema)]
+    for title, model in pending:
+        lines += ["", f"## {title}", ""] + ([model["description"], ""] if "description" in model else [])
+        lines += ["| key | takes | default | meaning |", "|---|---|---|---|"]
+        for key, field in model["properties"].items():
+            if "const" in field or "description" not in field:
+                continue
+            default = (
+                "" if field.get("default") in (None, [], {}) or "$ref" in field else f"`{json.dumps(field['default'])}`"
+            )
+            lines.append(f"| `{key}` | {_takes(field)} | {default} | {field['description']} |")
+            known = [title for title, _ in pending]
+            pending += [(name, definitions[name]) for name in dict.fromkeys(_targets(field)) if name not in known]
+    return "\n".join(lines) + "\n"
+
+
+def _target(node: dict[str, Any]) -> str:
+    return node["$ref"].removeprefix("#/$defs/")
+
+
+def _targets(node: Any) -> Iterator[str]:
+    if isinstance(node, dict) and "$ref" in node:
+        yield _target(node)
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _targets(child)
+
+
+def _takes(node: dict[str, Any]) -> str:
+    if "$ref" in node:
+        return f"[{_target(node)}](#{_target(node).lower()})"
+    if "anyOf" in node:
+        return ", or ".join(_takes(option) for option in node["anyOf"] if option.get("type") != "null")
+    if choices := node.get("enum") or ([node["const"]] if "const" in node else None):
+        return ", ".join(f"`{choice}`" for choice in choices)
+    if "prefixItems" in node:
+        return f"[{'; '.join(map(_takes, node['prefixItems']))}]"
+    if "items" in node:
+        return f"list of {_takes(node['items'])}"
+    if isinstance(node.get("additionalProperties"), dict):
+        return f"names, each with a {_takes(node['additionalProperties'])}"
+    kind = node["type"] if isinstance(node["type"], str) else node["type"][0]
+    bounds = [f"{sign} {node[key]:,}" for key, sign in _SIGNS.items() if node.get(key, _NO_REAL_LIMIT) < _NO_REAL_LIMIT]
+    return " ".join([_WORDS[kind], *bounds])
