@@ -19,6 +19,14 @@ def _kind(space: spaces.Space[Any]) -> str:
     return next(kind.__name__ for kind in _SUPPORTED if isinstance(space, kind))
 
 
+def with_plain_sizes(space: Any) -> Any:
+    """SB3 sums a MultiDiscrete's sizes into a NumPy integer, which torch's LSTM refuses as a width."""
+    for member in space.values() if isinstance(space, spaces.Dict) else [space]:
+        if isinstance(member, spaces.MultiDiscrete):
+            member.nvec = member.nvec.astype(object)
+    return space
+
+
 class Part:
     """One array of an observation. Prepared, it is (batch, features) or (batch, channels, height, width)."""
 
@@ -92,7 +100,7 @@ class ObservationFormat:
     def space(self) -> spaces.Space[Any]:
         members = {key: part.space(self.frame_stack) for key, part in self.parts.items()}
         # A list of pairs keeps the task's order of keys, which is the order of the network's inputs.
-        return spaces.Dict(list(members.items())) if self.keyed else members[PLAIN]
+        return with_plain_sizes(spaces.Dict(list(members.items())) if self.keyed else members[PLAIN])
 
     def split(self, observation: Any) -> dict[str, Any]:
         if isinstance(self.raw, spaces.Tuple):

@@ -1,6 +1,7 @@
 """Exports a policy as a model that stock SB3 opens, without rlcli."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from stable_baselines3.common.preprocessing import is_image_space_channels_first
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
+from rlcli.environments.formats import with_plain_sizes
 from rlcli.environments.normalization import load_statistics, normalizing
 from rlcli.errors import InputError
 from rlcli.policies.card import PolicyCard
@@ -21,7 +23,7 @@ from rlcli.trust import Imports
 
 class _Spaces(gym.Env[Any, Any]):
     def __init__(self, card: PolicyCard) -> None:
-        self.observation_space, self.action_space = card.observations.raw, card.actions.raw
+        self.observation_space, self.action_space = with_plain_sizes(deepcopy(card.observations.raw)), card.actions.raw
 
 
 def normalizer_path(path: Path) -> Path:

@@ -1,0 +1,141 @@
+"""Every algorithm, on every kind of space that it takes, through every command."""
+
+from itertools import cycle
+
+import numpy as np
+import pytest
+
+from rlcli import registry
+from support.commands import assert_same_run, recipe, refusal, rlcli, rlcli_json, rows, toy, toy_fault
+from support.exports import Recording
+
+SMALL = {"policy_kwargs": {"net_arch": [8]}}
+ON_POLICY = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, **SMALL}
+OFF_POLICY = {"learning_starts": 16, "batch_size": 8, "buffer_size": 40, "train_freq": 2, **SMALL}
+SETTINGS = {
+    "a2c": SMALL,
+    "ars": {"n_delta": 2, "n_eval_episodes": 2, "zero_policy": False, "delta_std": {"linear": [0.1, 0.01]}, **SMALL},
+    "crossq": OFF_POLICY,
+    "ddpg": OFF_POLICY | {"action_noise": "ornstein_uhlenbeck"},
+    "dqn": OFF_POLICY | {"target_update_interval": 6, "exploration_fraction": 0.9},
+    "maskable_ppo": ON_POLICY,
+    "ppo": ON_POLICY | {"ent_coef": {"cosine": [0.1, 0]}, "clip_range": {"linear": [0.3, 0.1]}},
+    "qrdqn": OFF_POLICY | {"policy_kwargs": {"net_arch": [8], "n_quantiles": 4}},
+    "recurrent_ppo": ON_POLICY | {"policy_kwargs": {"net_arch": [8], "lstm_hidden_size": 4, "n_lstm_layers": 2}},
+    "sac": OFF_POLICY,
+    "td3": OFF_POLICY | {"action_noise": "normal"},
+    "tqc": OFF_POLICY,
+    "trpo": {"n_steps": 8, "batch_size": 8, "n_critic_updates": 1, "cg_max_steps": 3, **SMALL},
+}
+ACTIONS = {"Box": "box", "Discrete": "discrete", "MultiDiscrete": "multi_discrete", "MultiBinary": "multi_binary"}
+OBSERVATIONS = ("box", "discrete", "multi_discrete", "multi_binary", "dict", "image")
+VECTORS_ONLY = ("ars", "crossq")
+HINDSIGHT = ("ddpg", "dqn", "qrdqn", "sac", "td3", "tqc")
+
+
+def cases():
+    """Each observation and each action of each algorithm. One case of each algorithm is not `slow`."""
+    for number, name in enumerate(SETTINGS):
+        kinds = OBSERVATIONS[:4] if name in VECTORS_ONLY else OBSERVATIONS
+        actions = cycle(ACTIONS[kind] for kind in registry.find_algorithm(name).action_spaces)
+        for index, kind in enumerate(kinds):
+            yield pytest.param(
+                name, kind, next(actions), marks=[] if index == number % len(kinds) else pytest.mark.slow
+            )
+
+
+def through_every_command(environment, algorithm, zip_refusal=None):
+    algorithm = algorithm | {"learning_rate": {"linear": [1e-2, 1e-3]}}
+    steps = 192 if algorithm["name"] == "ars" else 96
+    file = recipe(environment=environment, algorithm=algorithm, steps=steps, log_every=8, threads=1)
+    trained = rlcli_json("train", file, "--out", "whole")
+    assert any(row.get("train/learning_rate") for row in rows("whole"))
+    with toy_fault("SIGTERM", at=57):
+        rlcli("train", file, "--out", "run", status=143)
+    assert int(rows("run")[-1]["step"]) < steps
+    assert rlcli_json("train", "--resume", "run")["exact"]
+    assert_same_run("whole", "run")
+    assert rlcli_json("eval", "run")["returns"] == trained["returns"]
+
+    recording = Recording("run")
+    ends = recording.arrays["terminations"] | recording.arrays["truncations"]
+    assert ends.sum() == 3 and ends[-1]
+    if recording.masks is None:
+        first = np.argmax(ends) + 1
+        np.testing.assert_array_equal(recording.arrays["actions"][:first], recording.predicted[:first])
+    recording.check_onnx()
+    recording.check_program()
+    if zip_refusal:
+        assert zip_refusal in refusal("export", "run", "--out", "policy.zip")
+    else:
+        recording.check_zip()
+
+
+def test_no_algorithm_is_left_out():
+    assert [name for name in registry.algorithm_names() if registry.is_installed(name)] == list(SETTINGS)
+
+
+@pytest.mark.parametrize(("name", "observations", "actions"), list(cases()))
+def test_spaces(name, observations, actions):
+    kwargs = {"observations": observations, "actions": actions, "masked": name == "maskable_ppo"}
+    environment = toy(kwargs=kwargs, n_envs=2, normalize=True, max_episode_steps=9)
+    through_every_command(environment, {"name": name} | SETTINGS[name])
+
+
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[] if n == "dqn" else pytest.mark.slow) for n in HINDSIGHT])
+def test_hindsight(name):
+    environment = toy(
+        "Line", {"actions": "discrete" if "dqn" in name else "box"}, n_envs=2, normalize=True, max_episode_steps=6
+    )
+    through_every_command(environment, {"name": name, "her": {"copy_info_dict": True}} | SETTINGS[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "observations", "actions", "frames", "zip_refusal"),
+    [
+        ("ppo", "tuple", "multi_offset", 3, "stacks frames"),
+        ("dqn", "offset", "offset", 1, "does not count from 0"),
+        pytest.param("sac", "matrix", "matrix", 1, "several dimensions", marks=pytest.mark.slow),
+        pytest.param("recurrent_ppo", "dict", "offset", 2, "stacks frames", marks=pytest.mark.slow),
+        pytest.param("maskable_ppo", "multi_offset", "offset", 1, "does not count from 0", marks=pytest.mark.slow),
+        pytest.param("ppo", "matrix", "box", 1, None, marks=pytest.mark.slow),
+    ],
+)
+def test_offsets_shapes_and_stacks(name, observations, actions, frames, zip_refusal):
+    kwargs = {"observations": observations, "actions": actions, "masked": name == "maskable_ppo"}
+    environment = toy(kwargs=kwargs, normalize=True, frame_stack=frames)
+    through_every_command(environment, {"name": name} | SETTINGS[name], zip_refusal)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("ppo", {"use_sde": True, "sde_sample_freq": 4, "policy_kwargs": {"squash_output": True}}),
+        ("a2c", {"policy_kwargs": {"optimizer_class": "rmsprop_tf_like", "optimizer_kwargs": {"eps": 1e-5}}}),
+        ("recurrent_ppo", {"use_sde": True, "policy_kwargs": {"shared_lstm": True, "enable_critic_lstm": False}}),
+        ("sac", {"use_sde": True, "use_sde_at_warmup": True, "ent_coef": 0.1, "n_steps": 3}),
+        ("td3", {"train_freq": [1, "episode"], "gradient_steps": -1}),
+        ("crossq", {"use_sde": True}),
+        ("trpo", {"use_sde": True, "sub_sampling_factor": 2, "kl": "paper"}),
+        ("ars", {"policy": "LinearPolicy", "policy_kwargs": {}}),
+    ],
+)
+def test_variants(name, changes):
+    through_every_command(toy(max_episode_steps=9), {"name": name} | SETTINGS[name] | changes)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_what_an_algorithm_cannot_do_is_refused_with_the_reason(name):
+    def check(**kwargs):
+        environment = toy(kwargs=kwargs, max_episode_steps=9)
+        return ["check", recipe(environment=environment, algorithm={"name": name} | SETTINGS[name]), "--trust-code"]
+
+    supported = registry.find_algorithm(name).action_spaces
+    for kind, actions in ACTIONS.items():
+        if kind in supported:
+            rlcli(*check(actions=actions))
+        else:
+            assert f"actions, and toys:Toy has {kind}" in refusal(*check(actions=actions))
+    for observations in OBSERVATIONS[4:] if name in VECTORS_ONLY else ():
+        assert "has no network for" in refusal(*check(observations=observations, actions="box"))

@@ -1,0 +1,18 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("support.commands")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    """Each test works in a folder that holds toys.py, as a user who has trusted nothing yet."""
+    (folder := tmp_path / "work").mkdir()
+    shutil.copy(Path(__file__).parent / "support" / "toys.py", folder)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
