@@ -7,7 +7,7 @@ from typing import TypeVar
 from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.errors import describe, suggest
 
-SettingsClass = TypeVar("SettingsClass", bound=type[AlgorithmSettings])
+Own = TypeVar("Own", bound=AlgorithmSettings)
 
 _registered: dict[str, type[AlgorithmSettings]] = {}
 
@@ -24,7 +24,7 @@ def is_installed(name: str) -> bool:
     return name in _installed()
 
 
-def register_algorithm(settings: SettingsClass) -> SettingsClass:
+def register_algorithm(settings: type[Own]) -> type[Own]:
     """Class decorator that adds an algorithm from a file in a recipe's `imports`."""
     name = settings.model_fields["name"].default
     if is_installed(name):

@@ -1,5 +1,6 @@
 """The `rlcli` command."""
 
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -15,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for name, command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "check": check.check,
     "eval": use.evaluate,
@@ -26,7 +27,8 @@ for name, command in {
     "list": catalog.list_components,
     "schema": catalog.schema,
     "doctor": doctor.doctor,
-}.items():
+}
+for name, command in _COMMANDS.items():
     app.command(name)(guarded(command))
 
 

@@ -51,9 +51,9 @@ def compile_stage(
     stand_in = algorithm or AlgorithmSettings(name="unknown")
     whole = dict(document) | ({"algorithm": stand_in} if "algorithm" in document else {})
     stage = checker.validated(Stage.model_validate, whole, document)
-    environment = "environment" in document and checker.validated(
-        Environment.model_validate, document["environment"], document, "environment"
-    )
+    if "environment" not in document:
+        return None
+    environment = checker.validated(Environment.model_validate, document["environment"], document, "environment")
     task = checker.probed(environment, document, "environment") if environment else None
     if not task or not algorithm:
         return None

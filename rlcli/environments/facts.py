@@ -62,7 +62,7 @@ def probe(settings: Environment, imports: Imports) -> TaskFacts:
         task.env.close()
 
 
-def _time_limit(env: gym.Env) -> int | None:  # type: ignore[type-arg]
+def _time_limit(env: gym.Env) -> int | None:
     limits = []
     while isinstance(env, gym.Wrapper):
         if isinstance(env, gym.wrappers.TimeLimit):

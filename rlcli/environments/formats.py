@@ -119,7 +119,7 @@ class ActionFormat:
     raw: Any
 
     def __post_init__(self) -> None:
-        if not isinstance(self.raw, _SUPPORTED):
+        if not issubclass(type(self.raw), _SUPPORTED):
             names = ", ".join(kind.__name__ for kind in _SUPPORTED)
             raise SettingError(
                 "id", f"its actions are a {type(self.raw).__name__} space. Wrap it to take one of: {names}."

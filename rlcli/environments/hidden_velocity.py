@@ -20,6 +20,6 @@ class CartPoleNoVelocity(CartPoleEnv):
         observation, info = super().reset(seed=seed, options=options)
         return observation[_POSITION_AND_ANGLE], info
 
-    def step(self, action: Any) -> tuple[Any, ...]:  # type: ignore[override]
+    def step(self, action: Any) -> tuple[Any, ...]:
         observation, *outcome = super().step(action)
         return observation[_POSITION_AND_ANGLE], *outcome

@@ -63,10 +63,11 @@ def find_environment(env_id: str, imports: Imports) -> EnvSpec:
     for extra, (_, pattern) in _EXTRAS.items():
         if re.fullmatch(pattern, name, re.IGNORECASE) and not load_extra(extra):
             raise SettingError("id", f"{name} needs the {extra} extra: {install_command(extra)}")
-    if spec := _registered(name) or (registered_ids() and _registered(name)):
+    known_ids = [] if _registered(name) else registered_ids()
+    if spec := _registered(name):
         return spec
-    versions = [known for known in gym.registry if _unversioned(known) == _unversioned(name)]
-    hint = f" Did you mean {versions[-1]}?" if versions else suggest(name, gym.registry)
+    versions = [known for known in known_ids if _unversioned(known) == _unversioned(name)]
+    hint = f" Did you mean {versions[-1]}?" if versions else suggest(name, known_ids)
     raise SettingError("id", f"there is no environment called {name}.{hint or ' See `rlcli list environments`.'}")
 
 

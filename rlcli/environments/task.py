@@ -89,6 +89,9 @@ class Task:
     def reset(self, seed: int) -> Observation:
         self.seed, self.length, self.finished = seed, 0, None
         self.history.clear()
+        # Gymnasium's reset leaves the spaces unseeded, and an environment may draw from them.
+        self.env.unwrapped.action_space.seed(seed + 2**31)
+        self.env.unwrapped.observation_space.seed(seed + 2**32)
         if self.has_lives:
             # SB3's wrapper would otherwise carry on with a game that was cut short.
             self.env.set_wrapper_attr("was_real_done", True, force=False)

@@ -99,8 +99,8 @@ def _write_program(program: Any, flat: _FlatGraph, metadata: dict[str, Any], pat
     program.example_inputs = None
     with path.open("wb") as file:
         torch.export.save(program, file, extra_files={"metadata.json": json.dumps(metadata)})
-    with path.open("rb") as file:
-        module = torch.export.load(file).module()
+    with path.open("rb") as written:
+        module = torch.export.load(written).module()
 
     def run(arguments: list[np.ndarray]) -> list[np.ndarray]:
         outputs = module(*map(torch.from_numpy, arguments))

@@ -55,7 +55,8 @@ def _obstacle(card: PolicyCard) -> str | None:
 def export_stock(snapshot: Snapshot, imports: Imports, path: Path) -> dict[str, Any]:
     """Writes the model at `path`, and its VecNormalize, if it has one, at `normalizer_path`."""
     card, blueprint = snapshot.card, snapshot.blueprint(imports)
-    if obstacle := _obstacle(card):
+    own_classes = ", ".join(blueprint.settings.user_classes().values())
+    if obstacle := f"uses {own_classes}" if own_classes else _obstacle(card):
         raise InputError(f"This policy {obstacle}, which an SB3 zip cannot hold. Export .onnx or .pt2.")
     bare = DummyVecEnv([lambda: _Spaces(card)])
     env = normalizing(bare, card.normalize, card.observations, getattr(blueprint.settings, "gamma", 0.99))
@@ -67,8 +68,8 @@ def export_stock(snapshot: Snapshot, imports: Imports, path: Path) -> dict[str, 
     if isinstance(env, VecNormalize):
         env.training = False
         env.save(str(normalizer_path(path)))
-    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-        loaded: Any = type(model).load(file, device="cpu")
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as written:
+        loaded: Any = type(model).load(written, device="cpu")
 
     state = None
 

@@ -115,7 +115,7 @@ class _Builder:
                 raise self.refuse(event, "a key must be a plain word.")
             key = int(event.value) if not event.style and _INTEGER.fullmatch(event.value) else event.value
             place, value = self.place(event.start_mark), self.node(next(self.events), depth + 1)
-            if key == "<<":
+            if key == "<<" and not event.style:
                 inherited += value if isinstance(value, list) else [value]
                 if not all(isinstance(parent, Document) for parent in inherited):
                     raise self.refuse(event, "`<<` merges mappings only.")
@@ -171,9 +171,9 @@ def dump_yaml(data: Any) -> str:
 def _quoted(value: Any) -> Any:
     """Quotes the text that would read back as something else."""
     if isinstance(value, dict):
-        return {key: _quoted(item) for key, item in value.items()}
+        return {_quoted(key): _quoted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_quoted(item) for item in value]
-    if isinstance(value, str) and not isinstance(_plain_scalar(value), str):
+    if isinstance(value, str) and (value == "<<" or not isinstance(_plain_scalar(value), str)):
         return SingleQuotedScalarString(value)
     return value

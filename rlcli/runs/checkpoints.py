@@ -79,6 +79,14 @@ class Checkpoints:
     def update_progress(self, progress: Progress) -> None:
         files.write_text(self.policy_file().with_name(PROGRESS_FILE), progress.model_dump_json(indent=1))
 
+    def settle(self) -> None:
+        """Completes or drops a replacement that a kill cut short."""
+        for new in [path for kind in KINDS for path in self.folder.rglob(f"{kind}.new")]:
+            if new.with_suffix("").exists():
+                shutil.rmtree(new)
+            else:
+                new.rename(new.with_suffix(""))
+
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         """Yields an empty folder, which takes the place of the checkpoint if the block succeeds."""
@@ -87,8 +95,6 @@ class Checkpoints:
         new = target.with_name(f"{target.name}.new")
         scratch = Path(tempfile.mkdtemp(prefix=files.PARTIAL_PREFIX, dir=self.folder))
         try:
-            if new.exists():
-                new.rename(scratch / "stale" if target.exists() else target)
             (draft := scratch / "draft").mkdir()
             yield draft
             for file in draft.iterdir():

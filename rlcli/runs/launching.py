@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,8 @@ def start(
                 trust.remember(path, pipeline.imports.sources)
             run = Run(path, Manifest(device=device, threads=pipeline.header.threads or 1, inputs=inputs.hashes))
             run.update()
+        if pipeline.init:
+            pipeline = replace(pipeline, init=path / inputs.recipe["init"])
         if not out:
             folder.point_latest_at(path)
         return train_to_the_end(run, pipeline, observer)

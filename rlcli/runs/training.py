@@ -34,6 +34,7 @@ def choose_device(pipeline: Pipeline) -> str:
 def train_to_the_end(run: Run, pipeline: Pipeline, observer: Observer) -> Result:
     """The caller holds the run's lock."""
     checkpoints = Checkpoints(run.path)
+    checkpoints.settle()
     progress = checkpoints.progress() or Progress()
     try:
         if len(progress.results) < len(pipeline.stages):

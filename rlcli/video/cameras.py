@@ -91,6 +91,9 @@ def _step_seconds(env: gym.Env) -> float:
         skip = game._frameskip
         # A pair is a range to draw from, which leaves out its upper end.
         return (skip if isinstance(skip, int) else (sum(skip) - 1) / 2) / ATARI_FPS
+    # Gymnasium's own `dt` is a whole step, and its render_fps not always real time. Another's may be a substep.
+    if hasattr(game, "dt") and (type(game).__module__.startswith("gymnasium.") or "render_fps" not in env.metadata):
+        return float(game.dt)
     return 1 / float(env.metadata.get("render_fps") or DEFAULT_FPS)
 
 

@@ -29,7 +29,7 @@ class HindsightBuffer(HerReplayBuffer):
     def restore_episodes(self, episodes: dict[str, Any]) -> None:
         vars(self).update({name: episodes[name] for name in _EPISODE_ATTRIBUTES})
 
-    def add(self, obs: Any, next_obs: Any, action: Any, reward: Any, done: Any, infos: Any) -> None:  # type: ignore[override]
+    def add(self, obs: Any, next_obs: Any, action: Any, reward: Any, done: Any, infos: Any) -> None:
         for copy, info in enumerate(infos):
             if self.keeps_info:
                 self._keep(info, copy)

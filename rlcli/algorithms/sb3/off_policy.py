@@ -1,6 +1,6 @@
 """Learners for the algorithms that keep a replay buffer."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import sb3_contrib
@@ -116,11 +116,11 @@ class OffPolicyLearner(SB3Learner):
         for copy in np.flatnonzero(buffer.dones[buffer.pos - 1] == 0):
             buffer.dones[buffer.pos - 1, copy] = buffer.timeouts[buffer.pos - 1, copy] = 1
             if isinstance(buffer, HindsightBuffer):
-                buffer._compute_episode_length(copy)
+                buffer._compute_episode_length(int(copy))
 
 
 class DQNLearner(OffPolicyLearner):
-    algorithm: Any = sb3.DQN
+    algorithm: ClassVar[Any] = sb3.DQN
     saved_attributes = (*OffPolicyLearner.saved_attributes, "_n_calls", "exploration_rate")
 
 

@@ -1,0 +1,46 @@
+"""Times whole processes."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_megabytes: float
+
+
+def measure(command: Command) -> Cost:
+    """Runs the command in an empty folder. The peak is that of its largest process."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            output.seek(0)
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read()[-3000:]}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def in_alternation(commands: Sequence[Command], repeats: int) -> list[list[Cost]]:
+    """Each command's costs. Taking turns spreads any drift of the machine over all of them."""
+    rounds = [[measure(command) for command in commands] for _ in range(repeats)]
+    return [list(costs) for costs in zip(*rounds, strict=True)]
+
+
+def typical(costs: Sequence[Cost]) -> float:
+    return median(cost.seconds for cost in costs)
+
+
+def seconds_cell(costs: Sequence[Cost], digits: int = 1) -> str:
+    times = [cost.seconds for cost in costs]
+    return f"{typical(costs):.{digits}f} ({min(times):.{digits}f} to {max(times):.{digits}f})"
