@@ -25,8 +25,8 @@ def show(*cells: object, heading: bool = False) -> None:
 
 def startup(repeats: int) -> None:
     recipes = ["cartpole-ppo", "hopper-ppo", "halfcheetah-trpo"]
-    commands: list[Command] = [[sys.executable, "-c", "import torch"], *([RLCLI, "check", name] for name in recipes)]
-    torch, *checks = in_alternation(commands, 5 * repeats)
+    commands: list[Command] = [[RLCLI, "check", name] for name in recipes]
+    torch, *checks = in_alternation([[sys.executable, "-c", "import torch"], *commands], 5 * repeats)
     show("command", "seconds", "share of `import torch`", heading=True)
     show('`python -c "import torch"`', seconds_cell(torch, 2), "")
     for name, costs in zip(recipes, checks, strict=True):

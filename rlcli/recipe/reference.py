@@ -28,6 +28,7 @@ def reference_markdown() -> str:
         "One stage. It may also hold `steps` and each key after it in the recipe's table."
     )
     definitions["Stage"]["properties"] = {"name": definitions["Stage"]["properties"]["name"]}
+    del top["name"]["default"]
     definitions |= {name: definitions.pop(model) for name, model in algorithms.items()}
     lines = [
         "# Recipe reference",
@@ -65,7 +66,8 @@ def _takes(node: dict[str, Any]) -> str:
     if "$ref" in node:
         return f"[{_target(node)}](#{_target(node).lower()})"
     if "anyOf" in node:
-        return ", or ".join(_takes(option) for option in node["anyOf"] if option.get("type") != "null")
+        options = [_takes(option) for option in node["anyOf"] if option.get("type") != "null"]
+        return (", " if len(options) > 2 else ", or ").join(options)
     if choices := node.get("enum") or ([node["const"]] if "const" in node else None):
         return ", ".join(f"`{choice}`" for choice in choices)
     if "prefixItems" in node:
@@ -76,4 +78,4 @@ def _takes(node: dict[str, Any]) -> str:
         return f"names, each with a {_takes(node['additionalProperties'])}"
     kind = node["type"] if isinstance(node["type"], str) else node["type"][0]
     bounds = [f"{sign} {node[key]:,}" for key, sign in _SIGNS.items() if node.get(key, _NO_REAL_LIMIT) < _NO_REAL_LIMIT]
-    return " ".join([_WORDS[kind], *bounds])
+    return f"{_WORDS[kind]} {' and '.join(bounds)}".strip()

@@ -69,8 +69,11 @@ def _for_editors(node: Any) -> Any:
         return [_for_editors(item) for item in node]
     if not isinstance(node, dict):
         return node
+    node = {key: _for_editors(value) for key, value in node.items()}
     # Pydantic leaves its own names on a bound that follows a validator, and a union here is no exclusive choice.
-    node = {(_BOUNDS | {"oneOf": "anyOf"}).get(key, key): _for_editors(value) for key, value in node.items()}
+    for written, standard in (_BOUNDS | {"oneOf": "anyOf"}).items():
+        if written in node:
+            node[standard] = node.pop(written)
     if node.get("type") in ("integer", "number"):
         node |= {"type": [node["type"], "string"], "pattern": _GROUPED_DIGITS}
     return node

@@ -1,0 +1,87 @@
+"""The docs' examples work, and their links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from support.commands import assert_same_run, recipe, rlcli, train
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text(), re.DOTALL)
+
+
+def test_the_reference_is_current():
+    printed = subprocess.run([sys.executable, "-m", "rlcli", "schema", "--markdown"], capture_output=True, text=True)
+    assert PAGES["reference.md"].read_text() == printed.stdout
+
+
+@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:25])
+def test_recipes(text):
+    Path("my_env.py").write_text("import toys\nclass Reach(toys.Toy): pass")
+    Path("example.yaml").write_text(text)
+    assert ": valid" in rlcli("check", "example.yaml", "--trust-code").stdout
+
+
+def test_programs():
+    train(environment={"id": "CartPole-v1", "normalize": True})
+    for suffix in ("onnx", "zip"):
+        rlcli("export", "run", "--out", f"policy.{suffix}")
+    programs = blocks("commands.md", "python") + blocks("exports.md", "python")
+    assert len(programs) == 3
+    for program in programs:
+        exec(program, {})
+
+
+def test_links():
+    for path in PAGES.values():
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
+            text = (path.parent / target if target else path).read_text()
+            assert not anchor or f"# {anchor}\n".replace("-", " ") in text.lower() or f"# {anchor}\n" in text.lower()
+
+
+def test_the_example_plugin_works_as_a_package_of_its_own():
+    for name, code in re.findall(
+        r"`(rlcli_climb/\w+\.py)`\n\n```python\n(.*?)```", PAGES["plugins.md"].read_text(), re.DOTALL
+    ):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(code)
+    # What pip would leave beside the package.
+    points = tomllib.loads(blocks("plugins.md", "toml")[0])["project"]["entry-points"]["rlcli.algorithms"]
+    (installed := Path("rlcli_climb-1.0.dist-info")).mkdir()
+    (installed / "METADATA").write_text("Name: rlcli-climb\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text(f"[rlcli.algorithms]\nclimb = {points['climb']}\n")
+    recipe(algorithm="climb", steps=8000, checkpoint_every=1000)
+    program = """
+import rlcli
+from rlcli.runs.observer import Observer
+class Crash(Observer):
+    def progressed(self, done):
+        assert done < 4500
+assert rlcli.train("recipe.yaml", out="whole").return_mean > 50
+try:
+    rlcli.train("recipe.yaml", out="run", observer=Crash())
+except rlcli.RunError:
+    rlcli.resume("run")
+    rlcli.export("run", "policy.pt2")
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, env=os.environ | {"PYTHONPATH": str(Path.cwd())})
+    assert Path("policy.pt2").exists()
+    assert_same_run("whole", "run")
+
+
+def test_the_example_plugin_works_from_imports():
+    settings, learner = blocks("plugins.md", "python")
+    settings = settings.replace("class Climb", "import rlcli.plugin\n@rlcli.plugin.register_algorithm\nclass Climb")
+    Path("climbing.py").write_text(settings.replace("rlcli_climb.learner", "climbing") + learner)
+    train(imports=["climbing.py"], algorithm="climb")
+    Path("climbing.py").unlink()
+    subprocess.run([sys.executable, "-m", "rlcli", "eval", "run"], check=True)
