@@ -28,6 +28,13 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _not_absurd(count: int) -> int:
+    # As an `le` of the type, this would take the place of a field's own tighter bound.
+    if count > 10**12:
+        raise ValueError("must be at most 1e12.")
+    return count
+
+
 def _plain_name(name: str) -> str:
     """A name that is safe as a folder, and as a cell of a spreadsheet."""
     if not re.fullmatch(r"\w([\w .+-]{0,58}[\w+-])?", name):
@@ -38,8 +45,8 @@ def _plain_name(name: str) -> str:
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 Name = Annotated[Text, AfterValidator(_plain_name)]
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
-Natural = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_boolean)]
-Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_not_boolean)]
+Natural = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean), AfterValidator(_not_absurd)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean), AfterValidator(_not_absurd)]
 Width = Annotated[int, Field(ge=1, le=16_384), BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]

@@ -14,7 +14,7 @@ _WORDS = {
     "object": "mapping",
 }
 _SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-_NO_REAL_LIMIT = 10**12
+_NO_REAL_LIMIT = 2**63
 
 
 def reference_markdown() -> str:

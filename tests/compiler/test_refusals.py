@@ -21,6 +21,8 @@ from support.commands import QUICK_DQN, recipe, refusal, rlcli, toy
         ({"environment": {"id": "Pendulum-v1", "kwargs": {"render_mode": "human"}}}, "--watch"),
         ({"environment": {"id": "CartPole-v1", "wrappers": ["NormalizeObservation"]}}, "normalize: true"),
         ({"environment": {"id": "CartPole-v1", "atari": True}}, "not an Atari game"),
+        ({"environment": {"id": "CartPole-v1", "n_envs": 5000}}, "less than or equal to 4096"),
+        ({"steps": 1e13}, "at most 1e12"),
         ({"algorithm": "maskable_ppo"}, "action_masks()"),
         ({"algorithm": "her"}, "her: true"),
         ({"algorithm": QUICK_DQN | {"her": True}}, "needs a goal task"),

@@ -28,7 +28,8 @@ def test_the_saved_policy_sees_what_the_learner_saw(kind):
     environment = toy(kwargs={"observations": kind}, frame_stack=3, normalize=True)
     trainee = trained(environment=environment, steps=32)
     env, task, policy = trainee.env, trainee.batch.tasks[0], Policy(trainee.snapshot(32), Imports())
-    env.training, seen = False, env.reset()
+    env.training = False
+    seen = env.reset()
     for _ in range(30):
         action = trainee.learner.model.predict(seen, deterministic=True)[0]
         ours = policy.act({key: part[None] for key, part in task.observation.items()}, None, True)
