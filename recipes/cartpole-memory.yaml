@@ -1,6 +1,6 @@
 description: Balance a pole whose velocities are hidden, with a recurrent policy.
 environment: {id: rlcli/CartPoleNoVelocity-v0, n_envs: 8, normalize: true}
-steps: 200_000
+steps: 80_000
 algorithm:
   name: recurrent_ppo
   n_steps: 32

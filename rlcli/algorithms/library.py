@@ -78,7 +78,7 @@ class LibrarySettings(AlgorithmSettings):
                     yield SettingError(
                         "policy",
                         f"its convolutions need images of {SMALLEST_IMAGE} pixels a side or more, not {part.raw.shape}."
-                        " Enlarge them, or give a features_extractor_class.",
+                        " Enlarge them, give a features_extractor_class, or (outside a Dict) choose an Mlp policy.",
                     )
 
     def user_classes(self) -> dict[str, str]:

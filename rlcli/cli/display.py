@@ -14,7 +14,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from rlcli.cli.curve import Curve
-from rlcli.cli.output import console, plain, say, stdout_reserved
+from rlcli.cli.output import console, plain, stdout_reserved
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Score
 
@@ -28,21 +28,26 @@ def describe_score(score: Score) -> str:
 
 class PlainDisplay(Observer):
     def __init__(self) -> None:
+        self.console = console(stderr=True)
         self.title, self.latest_return = "", ""
         self.first = self.done = self.total = 0
         self.started = self.last_line = time.monotonic()
 
+    def say(self, text: str, style: str = "") -> None:
+        # Through the live panel's own console, which keeps the panel below the lines.
+        self.console.print(plain(text, style), soft_wrap=True)
+
     def note(self, text: str) -> None:
-        say(text, "yellow", stderr=True)
+        self.say(text, "yellow")
 
     def running_imports(self, names: list[str]) -> None:
-        say(f"Running the recipe's imports: {', '.join(names)}", stderr=True)
+        self.say(f"Running the recipe's imports: {', '.join(names)}")
 
     def stage_started(self, run: Path, title: str, done: int, total: int) -> None:
         self.title, self.first, self.done, self.total = title, done, done, total
         self.started = self.last_line = time.monotonic()
         begins = f"Resuming {title} at step {done:,} of {total:,}" if done else f"Training {title} for {total:,} steps"
-        say(f"{begins}, in {run}", stderr=True)
+        self.say(f"{begins}, in {run}")
 
     def progressed(self, done: int) -> None:
         self.done = done
@@ -60,12 +65,12 @@ class PlainDisplay(Observer):
         self.logged_earlier(row)
         if time.monotonic() - self.last_line >= _SECONDS_BETWEEN_LINES:
             self.last_line = time.monotonic()
-            say(f"{self.pace()}  {self.latest_return}".rstrip(), stderr=True)
+            self.say(f"{self.pace()}  {self.latest_return}".rstrip())
 
     def evaluated(self, step: int, scores: dict[str, Score]) -> None:
         for name, score in scores.items():
             where = f" in {name}" if len(scores) > 1 else ""
-            say(f"Evaluation at step {step:,}{where}: {describe_score(score)}", stderr=True)
+            self.say(f"Evaluation at step {step:,}{where}: {describe_score(score)}")
 
 
 class LiveDisplay(PlainDisplay):
@@ -101,14 +106,13 @@ class LiveDisplay(PlainDisplay):
 
 @contextmanager
 def showing_progress() -> Iterator[Observer]:
-    terminal = console(stderr=True)
-    if not (terminal.is_interactive and sys.stderr.isatty()):
+    display = LiveDisplay()
+    if not (display.console.is_interactive and sys.stderr.isatty()):
         with stdout_reserved():
             yield PlainDisplay()
         return
-    display = LiveDisplay()
     with (
-        Live(display, console=terminal, transient=True, refresh_per_second=4, redirect_stdout=False),
+        Live(display, console=display.console, transient=True, refresh_per_second=4, redirect_stdout=False),
         stdout_reserved(),
     ):
         yield display

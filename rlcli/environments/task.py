@@ -1,5 +1,6 @@
 """One copy of an environment, with its episodes counted and able to be replayed."""
 
+import errno
 import math
 import sys
 import traceback
@@ -33,8 +34,9 @@ def success_in(info: dict[str, Any]) -> bool | None:
     return None if success is None else bool(success)
 
 
-def environment_failure(error: Exception) -> RunError | InputError:
-    if isinstance(error, RunError | InputError):
+def environment_failure(error: Exception) -> Exception:
+    # A film is written from inside the environment's step, so a full disk may be met there.
+    if isinstance(error, RunError | InputError) or getattr(error, "errno", None) == errno.ENOSPC:
         return error
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return RunError(f"The environment failed at {Path(frame.filename).name}:{frame.lineno}: {describe(error)}")

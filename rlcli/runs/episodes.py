@@ -73,8 +73,6 @@ class Player:
             for number in numbers:
                 try:
                     episode = self._play(task, episode_seed(self.seed, self.stream, number), condition.cap)
-                except OSError:
-                    raise
                 except Exception as error:
                     raise environment_failure(error) from error
                 yield episode
