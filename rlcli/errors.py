@@ -1,8 +1,10 @@
 """The three ways in which a command ends early."""
 
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -58,3 +60,10 @@ def suggest(word: object, choices: Iterable[str]) -> str:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+def failed(what: str, error: BaseException) -> RunError:
+    """Names the innermost line that is not torch's or NumPy's, which only report their callers' mistakes."""
+    frames = traceback.extract_tb(error.__traceback__)
+    callers = [frame for frame in frames if not {"torch", "numpy"} & set(Path(frame.filename).parts)] or frames
+    return RunError(f"{what} failed at {Path(callers[-1].filename).name}:{callers[-1].lineno}: {describe(error)}")

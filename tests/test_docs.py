@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import assert_same_run, recipe, rlcli, train
+from support.commands import QUICK_PPO, assert_same_run, recipe, rlcli, toy, toy_fault, train
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -79,9 +79,19 @@ except rlcli.RunError:
 
 
 def test_the_example_plugin_works_from_imports():
-    settings, learner = blocks("plugins.md", "python")
+    settings, learner, _ = blocks("plugins.md", "python")
     settings = settings.replace("class Climb", "import rlcli.plugin\n@rlcli.plugin.register_algorithm\nclass Climb")
     Path("climbing.py").write_text(settings.replace("rlcli_climb.learner", "climbing") + learner)
     train(imports=["climbing.py"], algorithm="climb")
     Path("climbing.py").unlink()
     subprocess.run([sys.executable, "-m", "rlcli", "eval", "run"], check=True)
+
+
+def test_the_example_on_top_of_sb3_resumes_exactly():
+    Path("warming.py").write_text(blocks("plugins.md", "python")[-1])
+    train(out="whole", imports=["toys.py", "warming.py"], environment=toy(), algorithm=QUICK_PPO | {"name": "warm_ppo"})
+    with toy_fault("SIGTERM", at=40):
+        rlcli("train", "recipe.yaml", "--out", "run", status=143)
+    rlcli("train", "--resume", "run")
+    assert_same_run("whole", "run")
+    rlcli("export", "run", "--out", "policy.zip")

@@ -1,5 +1,6 @@
 """The `rlcli` command."""
 
+import sys
 from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
@@ -46,4 +47,6 @@ def _options(
 
 
 def main() -> None:
+    # A terminal or a log that is not UTF-8 must not turn a finished run into a crash.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     app(prog_name="rlcli")

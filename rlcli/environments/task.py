@@ -3,16 +3,14 @@
 import errno
 import math
 import sys
-import traceback
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rlcli.environments.formats import ActionFormat, ObservationFormat
-from rlcli.errors import InputError, RunError, describe
+from rlcli.errors import InputError, RunError, failed
 
 # Past this many steps an episode is not replayed, so that an endless one does not fill the memory.
 LONGEST_REPLAY = 1_000_000
@@ -38,8 +36,7 @@ def environment_failure(error: Exception) -> Exception:
     # A film is written from inside the environment's step, so a full disk may be met there.
     if isinstance(error, RunError | InputError) or getattr(error, "errno", None) == errno.ENOSPC:
         return error
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return RunError(f"The environment failed at {Path(frame.filename).name}:{frame.lineno}: {describe(error)}")
+    return failed("The environment", error)
 
 
 class Scorekeeper(gym.Wrapper[Any, Any, Any, Any]):

@@ -7,10 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
+from rlcli import registry
+from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.environments.formats import ActionFormat, ObservationFormat
 from rlcli.environments.stored_spaces import space_from_data
 from rlcli.errors import InputError
 from rlcli.recipe.environment import Normalize
+from rlcli.recipe.models import validate_algorithm
 
 POLICY_FILE = "policy.safetensors"
 METADATA_KEY = "rlcli"
@@ -30,6 +33,14 @@ class PolicyCard(BaseModel):
     normalize: Normalize
     transforms: list[str]
     step_seconds: float | None
+
+    def settings(self) -> AlgorithmSettings:
+        if (name := self.algorithm["name"]) not in registry.algorithm_names():
+            raise InputError(f"This policy was trained by {name}, a plugin that is not installed. Install its package.")
+        try:
+            return validate_algorithm(self.algorithm)
+        except ValueError as error:
+            raise InputError(f"The installed {name} does not take this policy's settings: {error}") from error
 
     @cached_property
     def observations(self) -> ObservationFormat:

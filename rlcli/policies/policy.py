@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rlcli.algorithms.learner import Tensors
-from rlcli.errors import InputError
+from rlcli.errors import InputError, failed
 from rlcli.policies.graph import PolicyGraph
 from rlcli.policies.snapshot import Snapshot
 from rlcli.trust import Imports
@@ -58,6 +58,9 @@ class Policy:
         elif len(next(iter(self._state.values()))) != size:
             raise InputError("This policy has memory, so call reset() before changing the size of the batch.")
         mask = None if mask is None else torch.from_numpy(np.array(mask, bool).reshape(size, -1))
-        with torch.inference_mode():
-            actions, self._state = self.graph.forward(tensors, self._state, mask, deterministic)
+        try:
+            with torch.inference_mode():
+                actions, self._state = self.graph.forward(tensors, self._state, mask, deterministic)
+        except Exception as error:
+            raise failed(f"The actor {type(self.graph.actor).__name__}", error) from error
         return self.card.actions.cast(actions.numpy())

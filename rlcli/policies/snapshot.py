@@ -8,9 +8,7 @@ from safetensors.torch import load_file, save
 
 from rlcli.algorithms.learner import Actor, Blueprint, Tensors
 from rlcli.environments.normalization import Statistics
-from rlcli.errors import InputError
 from rlcli.policies.card import METADATA_KEY, PolicyCard, read_card
-from rlcli.recipe.models import validate_algorithm
 from rlcli.trust import Imports
 
 _ACTOR, _NORMALIZER = "actor.", "normalizer."
@@ -45,8 +43,4 @@ class Snapshot:
         return all(bool(value.isfinite().all()) for value in self.weights.values())
 
     def blueprint(self, imports: Imports) -> Blueprint:
-        try:
-            settings = validate_algorithm(self.card.algorithm)
-        except ValueError as error:
-            raise InputError(f"This policy cannot be opened: {error}") from error
-        return Blueprint(settings, self.card.observations.space(), self.card.actions.space(), imports)
+        return Blueprint(self.card.settings(), self.card.observations.space(), self.card.actions.space(), imports)

@@ -19,6 +19,11 @@ MAX_VALUES = 50_000
 
 # YAML 1.2 reads `no` as text, which Python takes for true. Nobody means that.
 _WORDS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+_SYNTAX_HINTS = {
+    "```": "Remove the ``` lines.",
+    "\xa0": "The file has no-break spaces, as text copied from a page often does. Replace them with plain ones.",
+    "\t": "Indent with spaces, not tabs.",
+}
 _NULLS = ("", "~", "null")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}(_[0-9]{1,30}){0,10}")
 _REAL = re.compile(r"[-+]?([0-9]+(_[0-9]+)*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -135,7 +140,9 @@ def parse_yaml(text: str, label: str, problems: list[Problem], *, numbered: bool
     try:
         value = builder.document()
     except MarkedYAMLError as error:
-        hint = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else "Check indents, colons and brackets."
+        hint = next(
+            (hint for sign, hint in _SYNTAX_HINTS.items() if sign in text), "Check indents, colons and brackets."
+        )
         since = f" ({error.context} from {builder.place(error.context_mark)})" if error.context_mark else ""
         message = f"not valid YAML: {error.problem}{since}. {hint}"
         raise InputError(Problem(message, place=builder.place(error.problem_mark))) from None

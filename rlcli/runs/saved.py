@@ -16,7 +16,6 @@ from rlcli.recipe.environment import Environment
 from rlcli.recipe.evaluation import Evaluation
 from rlcli.recipe.loading import Overrides, parse_overrides
 from rlcli.recipe.merging import merge, without_claims
-from rlcli.recipe.models import validate_algorithm
 from rlcli.runs import gate
 from rlcli.runs.checkpoints import Checkpoints
 from rlcli.runs.folder import Run
@@ -48,12 +47,8 @@ class SavedPolicy:
 
     def own_imports(self) -> trust.Imports:
         """Runs the recipe's Python only if the network itself is defined there."""
-        try:
-            installed = registry.is_installed(self.card.algorithm["name"])
-            if installed and not validate_algorithm(self.card.algorithm).user_classes():
-                return trust.Imports()
-        except ValueError as error:
-            raise InputError(f"{self.file} cannot be opened: {error}") from error
+        if registry.is_installed(self.card.algorithm["name"]) and not self.card.settings().user_classes():
+            return trust.Imports()
         return self._recipe()[1].imports
 
     def _recipe(self) -> tuple[Document, Checker]:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from rlcli.compiler.pipeline import Pipeline
-from rlcli.errors import InputError, Interrupted, RunError, describe
+from rlcli.errors import InputError, Interrupted, RunError, failed
 from rlcli.policies.card import POLICY_FILE, read_card
 from rlcli.policies.policy import Policy
 from rlcli.policies.snapshot import Snapshot
@@ -53,7 +53,10 @@ class StageLoop:
                 if progress.done < settings.steps:
                     self.trainee.learner.learn(progress.done, self._after_update)
             if progress.done < settings.steps:
-                raise RunError(f"{settings.algorithm.name} stopped at step {progress.done:,} of {settings.steps:,}.")
+                name = settings.algorithm.name
+                raise RunError(
+                    f"{name} returned having given after_update {progress.done:,} of {settings.steps:,} steps."
+                )
         except (InputError, OSError):
             raise
         except Exception as error:
@@ -126,7 +129,7 @@ class StageLoop:
             if total in recent:
                 row[column] = recent[total] / recent["episodes"]
         row |= {"unstable": progress.unstable} if progress.unstable else {}
-        row |= self.trainee.learner.metrics()
+        row |= {name: float(value) for name, value in self.trainee.learner.metrics().items()}
         progress.recent = {}
         self.logs.append(METRICS, row)
         self.observer.logged(row)
@@ -169,4 +172,4 @@ class StageLoop:
     def _failure(self, error: Exception) -> RunError:
         if hasattr(self, "trainee") and not self.trainee.snapshot(0).is_finite():
             return RunError("The policy's weights became NaN. Lower the learning rate, or set `normalize: true`.")
-        return error if isinstance(error, RunError) else RunError(f"Training failed: {describe(error)}")
+        return error if isinstance(error, RunError) else failed("Training", error)

@@ -38,7 +38,9 @@ def write_state(folder: Path, state: Any) -> None:
             return [encode(item) for item in value]
         if value is None or isinstance(value, int | float | str):
             return value
-        raise RunError(f"A learner's state cannot hold a {type(value).__name__}.")
+        raise RunError(
+            f"A learner's state must be plain data, not {type(value).__name__}. Save its state_dict() or arrays."
+        )
 
     (folder / _TREE).write_text(json.dumps(encode(state)), encoding="utf-8")
     (folder / _ARRAYS).write_bytes(save(arrays))

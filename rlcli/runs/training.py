@@ -84,5 +84,6 @@ def _stopped(run: Run, status: str, cause: str | None) -> str:
     # On a full disk the status stays "training", which resumes just as well.
     with suppress(OSError):
         run.update(status=status, error=cause, steps=saved.step if saved else 0, exact=not saved or saved.exact)
-    state = f"The last checkpoint is at step {saved.step:,}." if saved else "There is no checkpoint yet."
-    return f"{state} To go on: rlcli train --resume {shlex.quote(str(run.path))}"
+    if not saved:
+        return "There is no checkpoint yet."
+    return f"The last checkpoint is at step {saved.step:,}. To go on: rlcli train --resume {shlex.quote(str(run.path))}"

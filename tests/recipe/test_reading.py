@@ -74,6 +74,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
         ("", "is empty"),
         ("- a\n", "not a mapping"),
         ("environment:\n\tid: x\n", "not tabs"),
+        (CLEAN.replace("steps: ", "steps:\xa0"), "no-break spaces"),
+        (f"```yaml\n{CLEAN}```", "Remove the ``` lines"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("steps: !!python/object/apply:os.mkdir [made]\n", "plain data"),
         (CLEAN + "---\nsteps: 1\n", "second YAML document"),

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Setup, Tensors
 from rlcli.algorithms.sb3.actors import SB3Actor
 from rlcli.algorithms.sb3.arguments import policy_arguments
+from rlcli.errors import RunError
 from rlcli.recipe.schedules import Schedule
 
 # SB3 calls these as functions of the progress. Any other schedule is an attribute, set before each rollout.
@@ -45,16 +46,23 @@ class SB3Learner(Learner):
     stock_algorithm: ClassVar[type[BaseAlgorithm] | None] = None
     actor_class: ClassVar[type[SB3Actor]] = SB3Actor
     overrides: ClassVar[type] = Pausing
-    # The model's attributes that resuming needs, beside its networks and optimizers.
+    # The model's attributes that resuming needs, beside its networks, its optimizers and those of the base classes.
     saved_attributes: ClassVar[tuple[str, ...]] = (
-        *("_n_updates", "_episode_num", "_current_progress_remaining"),
-        *("_last_obs", "_last_original_obs", "_last_episode_starts"),
+        "_n_updates",
+        "_episode_num",
+        "_current_progress_remaining",
+        "_last_obs",
+        "_last_original_obs",
+        "_last_episode_starts",
     )
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         algorithm = type(self.algorithm.__name__, (self.overrides, self.algorithm), {})
         self.model: Any = _construct(algorithm, setup.env, self.arguments(), seed=setup.seed, device=setup.device)
+        self._saved = [name for kind in type(self).__mro__ for name in vars(kind).get("saved_attributes", ())]
+        if missing := [name for name in self._saved if not hasattr(self.model, name)]:
+            raise RunError(f"saved_attributes names {missing[0]}, which a new {algorithm.__name__} does not have.")
         self.model.set_logger(Logger(None, []))
         self.actor = self.actor_class(self.model.policy)
         self._schedules = {key: value for key, value in setup.blueprint.settings if isinstance(value, Schedule)}
@@ -121,14 +129,14 @@ class SB3Learner(Learner):
     def state(self) -> dict[str, Any]:
         return {
             "optimizers": {name: value for name, value in self.model.get_parameters().items() if name != "policy"},
-            "attributes": {name: getattr(self.model, name) for name in self.saved_attributes},
+            "attributes": {name: getattr(self.model, name) for name in self._saved},
             "action_space": self.model.action_space.np_random.bit_generator.state,
             "metrics": self.metrics(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.model.set_parameters(state["optimizers"], exact_match=False)
-        vars(self.model).update({name: state["attributes"][name] for name in self.saved_attributes})
+        vars(self.model).update({name: state["attributes"][name] for name in self._saved})
         self.model.action_space.np_random.bit_generator.state = state["action_space"]
         self.model.logger.name_to_value.update(state["metrics"])
 

@@ -34,7 +34,7 @@ class _PausingReplay(Pausing):
 
 class OffPolicyLearner(SB3Learner):
     overrides = _PausingReplay
-    saved_attributes = (*SB3Learner.saved_attributes, "rows_added")
+    saved_attributes: ClassVar[tuple[str, ...]] = ("rows_added",)
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -121,7 +121,7 @@ class OffPolicyLearner(SB3Learner):
 
 class DQNLearner(OffPolicyLearner):
     algorithm: ClassVar[Any] = sb3.DQN
-    saved_attributes = (*OffPolicyLearner.saved_attributes, "_n_calls", "exploration_rate")
+    saved_attributes = ("_n_calls", "exploration_rate")
 
 
 class QRDQNLearner(DQNLearner):
