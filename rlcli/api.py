@@ -5,6 +5,8 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from rlcli import files
 from rlcli.errors import InputError
 from rlcli.recipe.loading import Overrides, RecipeSource
@@ -126,7 +128,7 @@ def load(run: PathLike, *, checkpoint: str = "last", stage: str | None = None, t
 
 
 def _check_counts(episodes: int | None, seed: int | None) -> None:
-    if episodes is not None and not 1 <= episodes <= 1_000_000:
-        raise InputError(f"The number of episodes must be from 1 to 1,000,000, not {episodes}.")
-    if seed is not None and seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if episodes is not None and not (isinstance(episodes, int | np.integer) and 1 <= episodes <= 1_000_000):
+        raise InputError(f"The number of episodes must be from 1 to 1,000,000, not {episodes!r}.")
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
+# What the code of an environment or a plugin may raise. A driver that calls sys.exit() has failed too.
+FOREIGN_ERRORS = (Exception, SystemExit)
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -16,7 +16,7 @@ from typing import Any
 import platformdirs
 
 from rlcli import files
-from rlcli.errors import InputError, SettingError, describe, suggest
+from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, describe, suggest
 
 _loaded_from_files: set[str] = set()
 
@@ -60,7 +60,7 @@ def run_imports(entries: Sequence[str]) -> Imports:
                     imports.modules[entry] = importlib.import_module(entry)
         except SettingError as error:
             raise SettingError(f"imports.{index}", str(error)) from None
-        except (Exception, SystemExit) as error:
+        except FOREIGN_ERRORS as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == entry]
             where = f" at line {lines[-1]}" if lines else ""
             hint = f" For a file, write {entry}.py." if getattr(error, "name", None) == entry else ""

@@ -16,8 +16,8 @@ ACTIVATIONS = {
     "mish": "Mish",
     "sigmoid": "Sigmoid",
 }
-# These say how training starts or proceeds, and leave the trained function as it is.
-NOT_ARCHITECTURE = {"ortho_init", "log_std_init", "optimizer_class", "optimizer_kwargs"}
+# A later stage may change these. Any other key could have no effect on a policy that is already trained.
+NOT_ARCHITECTURE = {"optimizer_class", "optimizer_kwargs"}
 _OPTIMIZER_KEYS = {
     "adam": {"eps", "weight_decay", "betas", "amsgrad"},
     "adamw": {"eps", "weight_decay", "betas", "amsgrad"},

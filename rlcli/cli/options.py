@@ -21,6 +21,10 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe, such as algorithm.gamma=0.98."),
 ]
+TrialOverrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the conditions, such as environment.kwargs.g=12."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the Python in someone else's `imports`.")]

@@ -1,9 +1,11 @@
 """Printing. Results go to stdout, and all else to stderr."""
 
+import ctypes
 import json
+import os
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, redirect_stdout
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from rich.console import Console
@@ -37,6 +39,17 @@ def show_json(data: dict[str, Any]) -> None:
     print(json.dumps(data))
 
 
-def stdout_reserved() -> AbstractContextManager[Any]:
-    """Sends what an environment or a plugin prints to stderr, so that stdout holds the result alone."""
-    return redirect_stdout(sys.stderr)
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """Sends what an environment or a plugin prints, from Python or from C, to stderr. stdout is for the result."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(original, 1)
+        os.close(original)

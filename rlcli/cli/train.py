@@ -35,7 +35,7 @@ def train(
     """Train a recipe, and evaluate its policy."""
     from rlcli import api
     from rlcli.cli.display import showing_progress
-    from rlcli.cli.output import say, show_json
+    from rlcli.cli.output import say, show_json, show_rows
     from rlcli.cli.results import show_result
 
     with showing_progress() as observer:
@@ -59,7 +59,12 @@ def train(
         latest = result.run.with_name("latest") if result.run.name else result.run
         run = shlex.quote(str(latest if latest.resolve() == result.run.resolve() else result.run))
         say("\nNext:", "bold")
-        say(f"  rlcli eval {run} --video policy.mp4\n  rlcli export {run} --out policy.onnx")
-        say(f"  rlcli train --resume {run} --set steps={result.steps}\n  tensorboard --logdir {run}/tensorboard")
+        suggestions = [
+            (f"rlcli eval {run} --video policy.mp4", "# film it"),
+            (f"rlcli export {run} --out policy.onnx", "# use it elsewhere"),
+            (f"rlcli train --resume {run} --set steps={result.steps}", "# train as long again"),
+            (f"tensorboard --logdir {run}/tensorboard", "# see the curves"),
+        ]
+        show_rows(suggestions, indent="  ")
     if result.shortfalls:
         raise typer.Exit(FAILED)

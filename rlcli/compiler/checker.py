@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from rlcli.environments import lookup
 from rlcli.environments.facts import TaskFacts, probe
-from rlcli.environments.wrappers import library_name
+from rlcli.environments.wrappers import find_wrapper, library_name
 from rlcli.errors import InputError, Problem, SettingError
 from rlcli.recipe.document import Document, KeyPath
 from rlcli.recipe.environment import Environment
@@ -56,6 +56,12 @@ class Checker:
         if self.blind and self._needs_imports(settings):
             self.cannot_verify(f"the environment {settings.id}, and whether the algorithm fits it")
             return None
+        # Building would stop at the first unknown wrapper.
+        for index, wrapper in enumerate(settings.wrappers):
+            try:
+                find_wrapper(wrapper.name, self.imports)
+            except LookupError as unknown:
+                self.refuse(document, [*path, "wrappers", index], str(unknown))
         key = settings.model_dump_json()
         try:
             self._probed[key] = self._probed.get(key) or probe(settings, self.imports)

@@ -7,7 +7,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
-from rlcli.errors import RunError
+from rlcli.errors import FOREIGN_ERRORS, RunError
 from rlcli.seeding import Stream, episode_seed
 
 
@@ -51,7 +51,7 @@ class Batch(VecEnv):
             self._started[index] += 1
             seed = episode_seed(self.run_seed, Stream.TRAINING, self.stage, index, self._started[index])
             return self.tasks[index].reset(seed)
-        except Exception as error:
+        except FOREIGN_ERRORS as error:
             raise environment_failure(error) from error
 
     def reset(self) -> Any:
@@ -66,7 +66,7 @@ class Batch(VecEnv):
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         try:
             outcomes = [task.step(action) for task, action in zip(self.tasks, self._actions, strict=True)]
-        except Exception as error:
+        except FOREIGN_ERRORS as error:
             raise environment_failure(error) from error
         arrivals = self._frames = self._prepared([outcome[0] for outcome in outcomes], self._frames)
         dones, infos = np.zeros(self.num_envs, bool), []

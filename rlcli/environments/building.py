@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from rlcli.environments import lookup
 from rlcli.environments.task import Scorekeeper, Task
 from rlcli.environments.wrappers import find_wrapper
-from rlcli.errors import InputError, SettingError, describe, suggest
+from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, describe, suggest
 from rlcli.recipe.environment import Atari, Environment
 from rlcli.trust import Imports
 
@@ -58,7 +58,7 @@ def build_task(settings: Environment, imports: Imports, *, scoring: bool = False
         _check_arguments(wrapper_class, wrapper.kwargs, f"wrappers.{index}.kwargs")
         try:
             env = wrapper_class(env, **wrapper.kwargs)
-        except Exception as error:
+        except FOREIGN_ERRORS as error:
             raise SettingError(f"wrappers.{index}", f"{wrapper.name} cannot be built: {describe(error)}") from error
     return Task(env, score, settings.frame_stack or 1, has_lives=bool(atari), whole_games=scoring)
 
@@ -78,7 +78,7 @@ def _make(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, filmed: bool
             return gym.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
     except (SettingError, InputError):
         raise
-    except Exception as error:
+    except FOREIGN_ERRORS as error:
         cause = describe(error).split(" was raised from the environment creator")[0]
         raise SettingError("kwargs" if kwargs else "id", f"{spec.id} cannot be built: {cause}") from error
 

@@ -32,7 +32,7 @@ def success_in(info: dict[str, Any]) -> bool | None:
     return None if success is None else bool(success)
 
 
-def environment_failure(error: Exception) -> Exception:
+def environment_failure(error: BaseException) -> BaseException:
     # A film is written from inside the environment's step, so a full disk may be met there.
     if isinstance(error, RunError | InputError) or getattr(error, "errno", None) == errno.ENOSPC:
         return error
@@ -57,7 +57,10 @@ class Scorekeeper(gym.Wrapper[Any, Any, Any, Any]):
         self.total, self.over, self.unstable = 0.0, False, False
         if self.divergences is not None:
             self.divergences[:] = 0
-        return self.env.reset(seed=seed, options=options)
+        outcome = self.env.reset(seed=seed, options=options)
+        if not (isinstance(outcome, tuple) and len(outcome) == 2 and isinstance(outcome[1], dict)):
+            raise RunError("The environment's reset must return (observation, info), and its step five values.")
+        return outcome
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)

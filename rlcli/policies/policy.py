@@ -42,6 +42,8 @@ class Policy:
             fits = False
         if not fits:
             raise InputError(f"The observation does not fit {self.observation_space}, alone or as a batch.")
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise InputError("The observation holds NaN or infinity.")
         actions = self.act(
             {key: array[None] for key, array in arrays.items()} if single else arrays, action_mask, deterministic
         )

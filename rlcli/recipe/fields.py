@@ -16,6 +16,10 @@ _HINTS = {
     "n_envs": "Write it under `environment`.",
     "normalize": "Write it under `environment`.",
     "frame_stack": "Write it under `environment`.",
+    "env_wrapper": "Write `wrappers`, under `environment`.",
+    "env_kwargs": "Write `kwargs`, under `environment`.",
+    "noise_type": "Write such as `action_noise: {name: normal, sigma: 0.1}`.",
+    "noise_std": "Write such as `action_noise: {name: normal, sigma: 0.1}`.",
     "lr": "Did you mean learning_rate?",
     "replay_buffer_class": "For hindsight replay, write `her: true`.",
     "replay_buffer_kwargs": "Write HER's settings under `her`.",
@@ -137,6 +141,8 @@ def explain(detail: ErrorDetails) -> str:
         return str(detail["ctx"]["error"])
     if detail["type"] == "missing":
         return "is required, and missing."
+    if isinstance(detail["input"], str) and detail["input"].startswith("lin_"):
+        return f"for a linear schedule, write {{linear: [{detail['input'].removeprefix('lin_')}, 0]}}."
     wanted = detail["msg"].split(", unable to")[0].split(", got a")[0].replace("Input should", "must")
     wanted = wanted.replace("a valid integer", "a whole number").replace("a valid string", "text")
     wanted = wanted.replace("a valid boolean", "true or false").replace("a valid dictionary", "a mapping")

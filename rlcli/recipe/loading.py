@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rlcli.errors import InputError, Problem, suggest
 from rlcli.recipe.document import Document, as_document
-from rlcli.recipe.merging import apply_override, merge, parse_override, tidy, without_claims
+from rlcli.recipe.merging import apply_override, overlay, parse_override, tidy, without_claims
 from rlcli.recipe.yaml_text import read_yaml
 
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -52,7 +54,7 @@ def load_recipe(source: RecipeSource, overrides: Overrides = ()) -> LoadedRecipe
     loaded = LoadedRecipe(Document())
     if isinstance(source, Mapping):
         name = "recipe"
-        document = _extend(tidy(as_document(dict(source), name), Path.cwd(), loaded.problems), Path(), [], loaded)
+        document = _extend(tidy(as_document(_as_data(source), name), Path.cwd(), loaded.problems), Path(), [], loaded)
     else:
         try:
             path = find_recipe(source)
@@ -74,16 +76,27 @@ def load_recipe(source: RecipeSource, overrides: Overrides = ()) -> LoadedRecipe
 
 def parse_overrides(overrides: Overrides, problems: list[Problem]) -> list[Document]:
     if isinstance(overrides, Mapping):
-        overrides = [
-            f"{key}={json.dumps(value, default=_plain, ensure_ascii=False)}" for key, value in overrides.items()
-        ]
+        overrides = [f"{key}={json.dumps(_as_data(value), ensure_ascii=False)}" for key, value in overrides.items()]
+    elif isinstance(overrides, str):
+        overrides = [overrides]
     changes = [parse_override(text, problems) for text in overrides]
     # Naming another algorithm starts afresh, which must not discard a setting given earlier on the line.
     return sorted(changes, key=lambda c: not (isinstance(c.get("algorithm"), dict) and "name" in c["algorithm"]))
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
+def _as_data(value: Any) -> Any:
+    """What a program passed, as YAML could have written it."""
+    if isinstance(value, Mapping):
+        return {key: _as_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_data(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise InputError(f"A recipe is plain data, and cannot hold {value!r}. Write a name, a number or a schedule.")
 
 
 def _read(path: Path, chain: list[Path], loaded: LoadedRecipe) -> Document:
@@ -118,4 +131,4 @@ def _extend(document: Document, folder: Path, chain: list[Path], loaded: LoadedR
     if len(chain) >= MAX_EXTENDS:
         raise refuse(f"more than the limit of {MAX_EXTENDS} recipes extend one another.")
     parent = _read(parent_path, chain, loaded)
-    return merge(without_claims(parent).without("name", "description"), document.without("extends"))
+    return overlay(without_claims(parent).without("name", "description"), document.without("extends"))

@@ -93,13 +93,31 @@ def parse_override(text: str, problems: list[Problem]) -> Document:
     return tidy(value, Path.cwd(), problems)
 
 
+def overlay(document: Document, over: Document) -> Document:
+    """As `merge`, and a key also takes the place of the same key in each stage, which would otherwise hide it."""
+    result = merge(document, over)
+    if "stages" not in over and isinstance(stages := result.get("stages"), list):
+        shared = over.without("name")
+        result["stages"] = [merge(s, _also_in(shared, s)) if isinstance(s, Document) else s for s in stages]
+    return result
+
+
+def _also_in(over: Document, stage: Document) -> Document:
+    common = over.only(*stage)
+    for key, value in common.items():
+        below = stage[key]
+        if isinstance(value, Document) and isinstance(below, Document) and not _starts_afresh(key, below, value):
+            common[key] = _also_in(value, below)
+    return common
+
+
 def apply_override(document: Document, override: Document) -> Document:
-    """As `merge`, and `stages.NAME.KEY` reaches into one stage, by its name or its index."""
+    """As `overlay`, and `stages.NAME.KEY` reaches into one stage, by its name or its index."""
     stages, changes = document.get("stages"), override.get("stages")
-    if not (isinstance(stages, list) and isinstance(changes, Document)):
-        return merge(document, override)
-    result = merge(document, override.without("stages"))
-    result["stages"] = stages = list(stages)
+    if not isinstance(changes, Document):
+        return overlay(document, override)
+    result = document.without()
+    result["stages"] = stages = list(stages) if isinstance(stages, list) else []
     for label, change in changes.items():
         found = [
             index
@@ -107,6 +125,6 @@ def apply_override(document: Document, override: Document) -> Document:
             if isinstance(stage, Document) and label in (str(index), str(stage.get("name")).lower())
         ]
         if not found or not isinstance(change, Document):
-            raise InputError(Problem("names no stage's key. Write stages.NAME.KEY=VALUE.", f"stages.{label}", "--set"))
+            raise InputError(Problem("names no key of one of the recipe's `stages`.", f"stages.{label}", "--set"))
         stages[found[0]] = merge(stages[found[0]], change)
     return result

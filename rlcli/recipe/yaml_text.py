@@ -23,6 +23,7 @@ _SYNTAX_HINTS = {
     "```": "Remove the ``` lines.",
     "\xa0": "The file has no-break spaces, as text copied from a page often does. Replace them with plain ones.",
     "\t": "Indent with spaces, not tabs.",
+    "": "Check indents, colons and brackets.",
 }
 _NULLS = ("", "~", "null")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}(_[0-9]{1,30}){0,10}")
@@ -140,9 +141,7 @@ def parse_yaml(text: str, label: str, problems: list[Problem], *, numbered: bool
     try:
         value = builder.document()
     except MarkedYAMLError as error:
-        hint = next(
-            (hint for sign, hint in _SYNTAX_HINTS.items() if sign in text), "Check indents, colons and brackets."
-        )
+        hint = next(hint for sign, hint in _SYNTAX_HINTS.items() if sign in text)
         since = f" ({error.context} from {builder.place(error.context_mark)})" if error.context_mark else ""
         message = f"not valid YAML: {error.problem}{since}. {hint}"
         raise InputError(Problem(message, place=builder.place(error.problem_mark))) from None

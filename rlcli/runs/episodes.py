@@ -11,7 +11,7 @@ import numpy as np
 from rlcli.compiler.conditions import Condition
 from rlcli.environments.building import Film, build_task
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
-from rlcli.errors import RunError, SettingError
+from rlcli.errors import FOREIGN_ERRORS, RunError, SettingError
 from rlcli.policies.policy import Policy
 from rlcli.runs.observer import Observer
 from rlcli.runs.randomness import isolated, seed_generators
@@ -73,7 +73,7 @@ class Player:
             for number in numbers:
                 try:
                     episode = self._play(task, episode_seed(self.seed, self.stream, number), condition.cap)
-                except Exception as error:
+                except FOREIGN_ERRORS as error:
                     raise environment_failure(error) from error
                 yield episode
 

@@ -18,8 +18,7 @@ from rlcli.runs.manifest import FORMAT_VERSION, Manifest
 
 MANIFEST, RECIPE, INPUTS, LOCK = "manifest.json", "recipe.yaml", "inputs", ".lock"
 DEFAULT_PARENT = Path("runs")
-# In the order of deletion: a folder is a run for as long as it has its manifest.
-_CONTENTS = ("checkpoints", "tensorboard", "metrics.csv", "evaluations.csv", INPUTS, RECIPE, MANIFEST)
+_CONTENTS = (MANIFEST, RECIPE, INPUTS, "checkpoints", "tensorboard", "metrics.csv", "evaluations.csv")
 
 
 def is_run(path: Path) -> bool:
@@ -34,6 +33,8 @@ class Run:
     @classmethod
     def open(cls, written: str | os.PathLike[str]) -> "Run":
         path = Path(written)
+        if path.parent.name == "checkpoints" and is_run(path.parents[1]):
+            raise InputError(f"{path} is a checkpoint. Name its run: {path.parents[1]} --checkpoint {path.name}")
         if not is_run(path):
             nearby = [
                 str(path.with_name(other.parent.name)) for other in path.parent.glob(f"*/{MANIFEST}") if path.name
@@ -107,10 +108,27 @@ def refuse_foreign_folder(path: Path) -> None:
         raise InputError(f"{path} holds other files, and is not a run. Name a new or empty folder.")
 
 
-def clear(path: Path) -> None:
-    """Deletes the run, and leaves whatever else the user has put in its folder."""
+@contextmanager
+def making_way(path: Path) -> Iterator[None]:
+    """Sets the folder's run aside, and puts it back if the block fails before its new run has a checkpoint.
+
+    Whatever else the user has put in the folder stays.
+    """
+    aside, was_run = path / f"{files.PARTIAL_PREFIX}replaced", is_run(path)
+    _move_run(path, aside / "old")
+    try:
+        yield
+    except BaseException:
+        if was_run and not (path / "checkpoints" / "last").exists():
+            _move_run(path, aside / "new")
+            _move_run(aside / "old", path)
+        raise
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def _move_run(source: Path, target: Path) -> None:
     for name in _CONTENTS:
-        if (path / name).is_dir():
-            shutil.rmtree(path / name)
-        else:
-            (path / name).unlink(missing_ok=True)
+        if (source / name).exists():
+            target.mkdir(parents=True, exist_ok=True)
+            (source / name).rename(target / name)

@@ -1,6 +1,9 @@
 """Reads recipes on the user's behalf, deciding whether their Python may run."""
 
+import json
+import shlex
 from pathlib import Path
+from typing import Any
 
 from rlcli import files, trust
 from rlcli.compiler.pipeline import Pipeline, compile_recipe
@@ -31,20 +34,24 @@ def compile_for_training(
     return compile_recipe(loaded, find_policy, run_code=True, disk=disk)
 
 
-def recipe_of(run: Run, trust_code: bool, observer: Observer) -> LoadedRecipe:
-    """The run's own recipe, whose imports may then be run."""
+def recipe_of(run: Run, trust_code: bool, observer: Observer, own_imports: Any = None) -> LoadedRecipe:
+    """The run's recipe, whose imports may then be run. The user's `own_imports` take the place of the run's."""
     loaded = load_recipe(run.path / RECIPE)
+    verify_inputs(run)
+    if own_imports is not None:
+        loaded.document.put("imports", own_imports, "--set")
+        return loaded
     entries = listed_imports(loaded)
     trust.require(run.path, entries, trust_code)
-    verify_inputs(run)
-    if originals := trust.originals(run.path) if entries else {}:
-        copies = run.path / INPUTS
-        changed = [
-            n for n, path in originals.items() if path.is_file() and files.sha256(path) != files.sha256(copies / n)
-        ]
-        if changed:
-            observer.note(f"{', '.join(changed)} has changed since this run began. Using the run's copy, in {copies}.")
-        elif all(path.is_file() for path in originals.values()):
+    originals, copies = trust.originals(run.path) if entries else {}, run.path / INPUTS
+    if originals and all(path.is_file() for path in originals.values()):
+        current = [str(originals.get(Path(entry).name, entry)) for entry in entries]
+        if changed := [name for name, path in originals.items() if files.sha256(path) != files.sha256(copies / name)]:
+            observer.note(
+                f"{', '.join(changed)} has changed since this run began, so the copy in {copies} is used. "
+                f"To use yours, pass --set {shlex.quote('imports=' + json.dumps(current, ensure_ascii=False))}"
+            )
+        else:
             # The user's own files may read data that lies beside them.
-            loaded.document["imports"] = [str(originals.get(Path(entry).name, entry)) for entry in entries]
+            loaded.document["imports"] = current
     return loaded

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from rlcli.recipe.merging import without_claims
 from rlcli.recipe.models import resolved_recipe
 from rlcli.recipe.yaml_text import dump_yaml, parse_yaml, read_yaml
 from rlcli.runs import folder, gate
-from rlcli.runs.checkpoints import Checkpoints, find_policy
+from rlcli.runs.checkpoints import Checkpoints, Progress, find_policy
 from rlcli.runs.folder import RECIPE, Run
 from rlcli.runs.inputs import Inputs
 from rlcli.runs.manifest import Manifest
@@ -35,7 +36,7 @@ def start(
 ) -> Result:
     if or_resume and (not out or force):
         raise InputError("--continue needs --out, and cannot be combined with --force.")
-    disk = None if out and folder.is_run(out) else out or folder.DEFAULT_PARENT
+    disk = None if out and or_resume and folder.is_run(out) else out or folder.DEFAULT_PARENT
     pipeline = gate.compile_for_training(source, overrides, trust_code, disk, observer)
     if out:
         folder.refuse_foreign_folder(out)
@@ -44,7 +45,7 @@ def start(
 
     device, inputs = choose_device(pipeline), Inputs.gather(pipeline)
     path = out or folder.new_folder(pipeline.header.name)
-    with folder.locked(path):
+    with folder.locked(path), ExitStack() as cleanup:
         if folder.is_run(path) and or_resume:
             run = Run.open(path)
             _refuse_other_recipe(run, inputs)
@@ -54,7 +55,7 @@ def start(
                 f"{path} holds a run. Go on with `rlcli train --resume {quoted}`, or replace it with --force."
             )
         else:
-            folder.clear(path)
+            cleanup.enter_context(folder.making_way(path))
             inputs.write(path)
             files.write_text(path / RECIPE, dump_yaml(inputs.recipe))
             if pipeline.header.imports:
@@ -74,7 +75,10 @@ def _refuse_other_recipe(run: Run, inputs: Inputs) -> None:
     differences = [key for key in _differing_keys(saved, wanted) if key != "threads"]
     differences += _differing_keys(run.manifest.inputs, inputs.hashes)
     if differences:
-        raise InputError(f"{run.path} holds a run of another recipe, which differs in: {', '.join(differences[:8])}.")
+        raise InputError(
+            f"{run.path} holds a run whose resolved recipe differs in: {', '.join(differences[:8])}. Name another "
+            f"folder, or go on with that run as it is: rlcli train --resume {shlex.quote(str(run.path))}"
+        )
 
 
 def _differing_keys(saved: Any, wanted: Any, prefix: str = "") -> Iterator[str]:
@@ -88,19 +92,22 @@ def _differing_keys(saved: Any, wanted: Any, prefix: str = "") -> Iterator[str]:
 def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Observer) -> Result:
     problems: list[Problem] = []
     changes = {key: value for change in parse_overrides(overrides, problems) for key, value in change.items()}
-    message = "a run resumes as it was. Only steps=N may be set; for other changes, start a recipe with `init: RUN`."
-    if problems := problems + [Problem(message, key, "--set") for key in changes if key != "steps"]:
+    message = "a run resumes as it was. Only steps and imports may be set; otherwise start anew with `init: RUN`."
+    if problems := problems + [Problem(message, key, "--set") for key in changes if key not in ("steps", "imports")]:
         raise InputError(*problems)
     run = Run.open(path)
     with folder.locked(run.path):
         run = Run.open(run.path)
-        pipeline = compile_recipe(gate.recipe_of(run, trust_code, observer), find_policy, run_code=True)
+        loaded = gate.recipe_of(run, trust_code, observer, changes.get("imports"))
+        pipeline = compile_recipe(loaded, find_policy, run_code=True)
         progress = Checkpoints(run.path).progress()
         finished = bool(progress and len(progress.results) >= len(pipeline.stages))
-        if changes and not finished:
-            raise InputError(f"{run.path} is not finished. Resume it without --set first, and then add steps.")
-        if changes:
-            pipeline = _with_further_stage(run, pipeline, changes["steps"])
+        if "steps" in changes:
+            if not finished:
+                raise InputError(f"{run.path} is not finished. Resume it first, and then add steps.")
+            pipeline = _with_further_stage(pipeline, changes["steps"])
+        if "steps" in changes or (changes and not finished):
+            _rewrite(run, pipeline, progress, new_code="imports" in changes)
         elif finished:
             observer.note("This run is finished. To train it further, add --set steps=N.")
         from rlcli.runs.training import train_to_the_end
@@ -108,16 +115,25 @@ def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Obse
         return train_to_the_end(run, pipeline, observer)
 
 
-def _with_further_stage(run: Run, pipeline: Pipeline, steps: Any) -> Pipeline:
+def _with_further_stage(pipeline: Pipeline, steps: Any) -> Pipeline:
     stages = [stage.settings for stage in pipeline.stages]
     number = next(n for n in range(1, len(stages) + 1) if f"further-{n}" not in [stage.name for stage in stages])
     further = stages[-1].model_copy(update={"name": f"further-{number}", "algorithm": stages[-1].algorithm.continued()})
     document = as_document(resolved_recipe(pipeline.header, [*stages, further]), "--set")
     document["stages"][-1] = without_claims(document["stages"][-1])
     document["stages"][-1]["steps"] = steps
-    extended = compile_recipe(LoadedRecipe(document), find_policy, run_code=True)
-    sources = trust.originals(run.path)
-    files.write_text(run.path / RECIPE, dump_yaml(Inputs.gather(extended).recipe))
-    if extended.header.imports:
+    return compile_recipe(LoadedRecipe(document), find_policy, run_code=True)
+
+
+def _rewrite(run: Run, pipeline: Pipeline, progress: Progress | None, new_code: bool) -> None:
+    inputs = Inputs.gather(pipeline)
+    sources = pipeline.imports.sources if new_code else trust.originals(run.path)
+    if new_code:
+        if progress and inputs.hashes != run.manifest.inputs:
+            # The recipe, with this code from the start, might have trained another run.
+            Checkpoints(run.path).update_progress(progress.model_copy(update={"exact": False}))
+        inputs.write(run.path)
+        run.update(inputs=inputs.hashes)
+    files.write_text(run.path / RECIPE, dump_yaml(inputs.recipe))
+    if pipeline.header.imports:
         trust.remember(run.path, sources)
-    return extended

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from rlcli import registry, trust
 from rlcli.compiler.checker import Checker
@@ -51,8 +52,8 @@ class SavedPolicy:
             return trust.Imports()
         return self._recipe()[1].imports
 
-    def _recipe(self) -> tuple[Document, Checker]:
-        loaded = gate.recipe_of(self.run, self.trust_code, self.observer)
+    def _recipe(self, own_imports: Any = None) -> tuple[Document, Checker]:
+        loaded = gate.recipe_of(self.run, self.trust_code, self.observer, own_imports)
         checker = Checker(loaded.problems)
         try:
             checker.imports = trust.run_imports(gate.listed_imports(loaded))
@@ -62,14 +63,17 @@ class SavedPolicy:
         return loaded.document, checker
 
     def trial(self, overrides: Overrides, scenario: str | None) -> Trial:
-        recipe, checker = self._recipe()
+        problems: list[Problem] = []
+        changes = parse_overrides(overrides, problems)
+        recipe, checker = self._recipe(next((change["imports"] for change in changes if "imports" in change), None))
+        checker.problems += problems
         seed, stages = read_header(recipe, checker).seed, stage_documents(recipe, checker)
         document = next((stage for stage in stages if str(stage["name"]) == self.card.stage), None)
         if document is None:
             raise InputError(*checker.problems, f"{self.run.path}'s recipe has no stage called {self.card.stage}.")
-        changes = parse_overrides(overrides, checker.problems)
-        # A claim is about the recipe as written, and its final policy.
-        document = document if self.is_final and not changes else without_claims(document)
+        if (changes or not self.is_final) and (unclaimed := without_claims(document)) != document:
+            self.observer.note("The recipe's claim is not checked: it is about the final policy, with nothing set.")
+            document = unclaimed
         for change in changes:
             checker.problems += _unchangeable(change)
             document = merge(document, change)
@@ -90,8 +94,8 @@ class SavedPolicy:
 
 def _unchangeable(change: Document) -> list[Problem]:
     problems = [
-        change.problem([key], "only `environment` and `evaluation` keys apply to a trained policy.")
-        for key in change.without("environment", "evaluation")
+        change.problem([key], "only `environment`, `evaluation` and `imports` apply to a trained policy.")
+        for key in change.without("environment", "evaluation", "imports")
     ]
     if isinstance(environment := change.get("environment"), Document):
         message = "is part of the trained policy."

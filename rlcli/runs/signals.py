@@ -1,5 +1,6 @@
-"""Lets training reach a checkpoint before Ctrl-C or SIGTERM stops it."""
+"""Lets training reach a checkpoint before a signal stops it."""
 
+import os
 import signal
 import threading
 from typing import Any, Self
@@ -16,7 +17,9 @@ class StopRequest:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            self._earlier = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
+            # A closed terminal sends SIGHUP, unless nohup has said to ignore it.
+            hangup = [signal.SIGHUP] if os.name == "posix" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL else []
+            self._earlier = {n: signal.signal(n, self._note) for n in (signal.SIGINT, signal.SIGTERM, *hangup)}
         return self
 
     def __exit__(self, *_: object) -> None:

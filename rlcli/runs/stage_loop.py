@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from rlcli.compiler.pipeline import Pipeline
-from rlcli.errors import InputError, Interrupted, RunError, failed
+from rlcli.errors import FOREIGN_ERRORS, InputError, Interrupted, RunError, failed
 from rlcli.policies.card import POLICY_FILE, read_card
 from rlcli.policies.policy import Policy
 from rlcli.policies.snapshot import Snapshot
@@ -54,12 +54,10 @@ class StageLoop:
                     self.trainee.learner.learn(progress.done, self._after_update)
             if progress.done < settings.steps:
                 name = settings.algorithm.name
-                raise RunError(
-                    f"{name} returned having given after_update {progress.done:,} of {settings.steps:,} steps."
-                )
+                raise RunError(f"{name} returned, and gave after_update only {progress.done:,} steps.")
         except (InputError, OSError):
             raise
-        except Exception as error:
+        except FOREIGN_ERRORS as error:
             raise self._failure(error) from error
         # The training environments are closed by now, in case there is only one robot.
         saved = Snapshot.read(self.checkpoints.policy_file())
@@ -169,7 +167,7 @@ class StageLoop:
             return float("-inf")
         return Score.model_validate_json((best / SCORE_FILE).read_bytes()).return_mean
 
-    def _failure(self, error: Exception) -> RunError:
+    def _failure(self, error: BaseException) -> RunError:
         if hasattr(self, "trainee") and not self.trainee.snapshot(0).is_finite():
             return RunError("The policy's weights became NaN. Lower the learning rate, or set `normalize: true`.")
         return error if isinstance(error, RunError) else failed("Training", error)

@@ -19,14 +19,17 @@ def test_training_makes_a_folder_and_ends_with_commands_that_work():
     result = rlcli("train", recipe("my pole.yaml"))
     assert "Training my pole for 128 steps" in result.stderr and "\x1b" not in result.output
     assert Path("runs/latest").resolve().name.startswith("my-pole-")
-    suggestions = [line.split()[1:] for line in result.stdout.splitlines() if line.startswith("  rlcli ")]
+    suggestions = [
+        line.partition("#")[0].split()[1:] for line in result.stdout.splitlines() if line.startswith("  rlcli ")
+    ]
     assert len(suggestions) == 3
     for suggestion in suggestions:
         rlcli(*suggestion)
 
 
 def test_json_is_all_of_stdout_even_if_the_environment_prints():
-    result = train(environment=toy("GlobalNoise"))
+    command = [sys.executable, "-m", "rlcli", "train", recipe(environment=toy("GlobalNoise")), "--json"]
+    result = json.loads(subprocess.run(command, capture_output=True).stdout)
     assert {"run", "steps", "episodes", "return_mean", "return_std", "returns"} <= result.keys()
     assert rlcli_json("check", recipe(steps=0), status=2)["problems"][0]["key"] == "steps"
 

@@ -63,6 +63,7 @@ def test_init_starts_from_another_run_and_does_not_need_it_afterwards():
         ({"environment": {"frame_stack": 1}}, "frame_stack: is part of the policy"),
         ({"environment": {"normalize": False}}, "normalize: is part of the policy"),
         ({"environment": "MountainCarContinuous-v0"}, "the policy has the observations"),
+        ({"algorithm": {"policy_kwargs": {"log_std_init": -2}}}, "log_std_init: is part of the policy"),
         ({"seed": 3}, "holds for the whole run"),
         ({"name": "stage-1"}, "an earlier stage is also called"),
     ],
@@ -95,4 +96,4 @@ def test_added_steps_carry_on_with_the_buffer_and_without_exploring_afresh():
     rlcli("train", "--resume", "run", "--set", "steps=32")
     rlcli("train", "run/recipe.yaml", "--out", "again")
     assert_same_run("run", "again")
-    assert "Only steps=N may be set" in refusal("train", "--resume", "run", "--set", "seed=1")
+    assert "Only steps and imports may be set" in refusal("train", "--resume", "run", "--set", "seed=1")

@@ -148,3 +148,15 @@ SCALARS = st.none() | st.booleans() | st.integers(-(10**18), 10**18) | st.floats
 @given(st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3)))
 def test_what_is_written_reads_back(data):
     assert parse_yaml(dump_yaml({"key": data}), "text", []) == {"key": data}
+
+
+def test_a_change_is_not_hidden_by_the_same_key_in_a_stage():
+    recipe(stages=[{"name": "a", "steps": 500, "algorithm": {"gamma": 0.1}}, {"name": "b", "algorithm": "a2c"}])
+
+    def stages(*arguments):
+        return [(s["name"], s["steps"], s["algorithm"]["gamma"]) for s in resolved(*arguments)["stages"]]
+
+    expected = [("a", 64, 0.5), ("b", 64, 0.99)]
+    assert stages("recipe.yaml", "--set", "steps=64", "--set", "algorithm.gamma=0.5", "--set", "name=x") == expected
+    assert stages(written("extends: recipe.yaml\nsteps: 64\nalgorithm: {gamma: 0.5}")) == expected
+    assert stages("recipe.yaml", "--set", "stages.b.steps=7") == [("a", 500, 0.1), ("b", 7, 0.99)]

@@ -116,3 +116,7 @@ def test_the_python_api_leaves_the_callers_generators_and_threads_alone():
     assert (torch.rand(1), np.random.rand(), torch.get_num_threads()) == (*expected, threads)
     with pytest.raises(api.InputError, match="does not fit"):
         api.load(result.run).predict([1, 2, 3])
+    with pytest.raises(api.InputError, match="NaN"):
+        api.load(result.run).predict([np.nan] * 4)
+    with pytest.raises(api.InputError, match="plain data"):
+        api.train("cartpole-ppo", overrides={"algorithm.learning_rate": lambda remaining: remaining})

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import signal
 from pathlib import Path
 from unittest import mock
 
@@ -31,7 +32,8 @@ def manifest(run="run"):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("crash", "ConnectionError: the arm does not answer"), ("nan", "the reward nan")]
+    ("fault", "cause"),
+    [("crash", "ConnectionError: the arm does not answer"), ("nan", "the reward nan"), ("exit", "SystemExit")],
 )
 def test_a_failing_environment_stops_the_run_and_the_logs_roll_back(fault, cause):
     train(out="whole", environment=toy(), steps=256, checkpoint_every=96)
@@ -171,3 +173,28 @@ def test_a_damaged_run_is_refused(file, content, cause):
     train(algorithm=QUICK_DQN)
     Path("run", file).write_text(content)
     assert cause in refusal("train", "--resume", "run", "--set", "steps=32")
+
+
+def test_a_closed_terminal_checkpoints_first():
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    with toy_fault("SIGHUP", at=40):
+        assert "at step 64" in rlcli("train", recipe(environment=toy()), status=129).stderr
+    signal.signal(signal.SIGHUP, earlier)
+
+
+def test_a_run_can_go_on_with_mended_code():
+    sound = Path("toys.py").read_text()
+    Path("toys.py").write_text(sound.replace("taken += 1", "taken += 1; assert Toy.steps_taken < 70"))
+    rlcli("train", recipe(environment=toy(), checkpoint_every=32), "--out", "run", status=1)
+    Path("toys.py").write_text(sound)
+    assert "pass --set 'imports=" in rlcli("eval", "run").stderr
+    assert rlcli_json("train", "--resume", "run", "--set", "imports=toys.py")["exact"] is False
+    assert Path("run/inputs/toys.py").read_text() == sound
+    assert "has changed" not in rlcli("eval", "run").stderr
+
+
+def test_force_keeps_the_old_run_if_the_new_one_cannot_take_a_step():
+    returns = train(environment="Pendulum-v1")["returns"]
+    failure = rlcli("train", "recipe.yaml", "--out", "run", "--force", "--set", "environment.kwargs.g=9,81", status=1)
+    assert "The environment failed" in failure.stderr
+    assert rlcli_json("eval", "run")["returns"] == returns

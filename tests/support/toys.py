@@ -62,6 +62,8 @@ def misbehave():
         match os.environ["TOY_FAULT"]:
             case "crash":
                 raise ConnectionError("the arm does not answer")
+            case "exit":
+                raise SystemExit
             case "nan":
                 return np.nan
             case name:
@@ -137,6 +139,7 @@ class GlobalNoise(Toy):
     def step(self, action):
         observation, reward, *outcome = super().step(action)
         print("chatter")
+        os.write(1, b"chatter from a driver")
         return observation, reward + np.random.normal() + self.action_space.sample().sum(), *outcome
 
 
