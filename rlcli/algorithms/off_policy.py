@@ -73,10 +73,11 @@ class OffPolicySettings(LibrarySettings):
         return count * n_envs if unit == "step" else 1
 
     def buffer_bytes(self, task: "TaskFacts", steps: int) -> int:
-        return min(self.buffer_size, steps) * (2 * task.observations.bytes + task.actions.bytes + 12)
+        # Rows take memory only as they fill, but the system refuses any one array that is larger than all of it.
+        return max(self.checkpoint_bytes(task, steps), self.buffer_size * task.observations.bytes)
 
     def checkpoint_bytes(self, task: "TaskFacts", steps: int) -> int:
-        return self.buffer_bytes(task, steps)
+        return min(self.buffer_size, steps) * (2 * task.observations.bytes + task.actions.bytes + 12)
 
     def continued(self) -> Self:
         return self.model_copy(update={"learning_starts": 0})

@@ -84,7 +84,7 @@ def _described(stage: "StagePlan") -> list[tuple[str, str]]:
             "training",
             f"{stage.rounded_steps:,} steps" + ", carrying on with the last stage's experience" * task.carries_on,
         ),
-        ("memory", f"{memory / 1e9:,.2f} GB of experience" if memory > 1e7 else ""),
+        ("memory", f"{memory / 1e9:,.2f} GB for experience" if memory > 1e7 else ""),
         (
             "evaluation",
             f"{evaluation.episodes} episodes, "

@@ -60,6 +60,7 @@ def test_a_buffer_must_fit_the_memory_and_the_disk():
     with mock.patch("rlcli.compiler.resources.total_memory", return_value=2 * 10**9):
         assert "buffer_size: the stored experience needs 2.9 GB of memory" in refusal("train", file)
         rlcli("check", file, "--set", "steps=1000")
+        assert "28.2 GB of memory" in refusal("check", recipe("pong.yaml", environment="ALE/Pong-v5", algorithm="dqn"))
     with mock.patch("shutil.disk_usage", return_value=mock.Mock(free=10**9)):
         assert "2.9 GB of free disk" in refusal("train", file)
 
