@@ -32,9 +32,13 @@ def measure(command: Command) -> Cost:
 
 
 def in_alternation(commands: Sequence[Command], repeats: int) -> list[list[Cost]]:
-    """Each command's costs. Taking turns spreads any drift of the machine over all of them."""
-    rounds = [[measure(command) for command in commands] for _ in range(repeats)]
-    return [list(costs) for costs in zip(*rounds, strict=True)]
+    """Each command's costs. Taking turns, in a rotating order, spreads any drift of the machine over all of them."""
+    costs: list[list[Cost]] = [[] for _ in commands]
+    for turn in range(repeats):
+        for offset in range(len(commands)):
+            index = (turn + offset) % len(commands)
+            costs[index].append(measure(commands[index]))
+    return costs
 
 
 def typical(costs: Sequence[Cost]) -> float:

@@ -1,5 +1,6 @@
 """Measures start-up, training beside RL Zoo, and memory, and prints Markdown tables. Use an idle Linux machine."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -88,6 +89,9 @@ PARTS = {"startup": startup, "training": training, "memory": memory}
 
 
 def main(parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None, repeats: int = 3) -> None:
+    # pip has compiled every other package's bytecode, and a checkout may have none.
+    for package in ("rlcli", "plugins"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     for part in parts or PARTS:
         PARTS[part](repeats)
 

@@ -1,5 +1,7 @@
 """The `rlcli` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from importlib import metadata
@@ -49,4 +51,7 @@ def _options(
 def main() -> None:
     # A terminal or a log that is not UTF-8 must not turn a finished run into a crash.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Searching torch's many lasting objects for cycles, during its import and at exit, takes a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="rlcli")

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, ClassVar
 
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -64,6 +65,10 @@ class SB3Learner(Learner):
         if missing := [name for name in self._saved if not hasattr(self.model, name)]:
             raise RunError(f"saved_attributes names {missing[0]}, which a new {algorithm.__name__} does not have.")
         self.model.set_logger(Logger(None, []))
+        for part in (attrgetter(name)(self.model) for name in self.model.get_parameters()):
+            for group in getattr(part, "param_groups", ()):
+                # The same arithmetic in fewer Python calls, which torch chooses by itself only on a GPU.
+                group["foreach"] = True
         self.actor = self.actor_class(self.model.policy)
         self._schedules = {key: value for key, value in setup.blueprint.settings if isinstance(value, Schedule)}
 
