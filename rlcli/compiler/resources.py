@@ -11,7 +11,7 @@ from rlcli.compiler.stages import StagePlan
 from rlcli.errors import Problem
 
 # Below about this many multiplications in a minibatch, waking a second thread costs more than it saves.
-_WORTH_THREADS = 25_000_000
+_WORTH_THREADS = 4_000_000
 _MOST_THREADS = 8
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
