@@ -1,6 +1,7 @@
 description: Swing a pendulum up with SAC.
 environment: Pendulum-v1
 steps: 15_000
+threads: 1  # the same result on any number of cores
 algorithm:
   name: sac
   learning_rate: 1e-3
