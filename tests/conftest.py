@@ -13,9 +13,9 @@ pytest.register_assert_rewrite("support.commands")
 
 
 @pytest.fixture(autouse=True)
-def _own_folder(tmp_path, monkeypatch):
+def _own_folder(tmp_path_factory, monkeypatch):
     """Each test works in a folder that holds toys.py, as a user who has trusted nothing yet."""
-    (folder := tmp_path / "work").mkdir()
+    folder = tmp_path_factory.mktemp("work")
     shutil.copy(Path(__file__).parent / "support" / "toys.py", folder)
     monkeypatch.chdir(folder)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
