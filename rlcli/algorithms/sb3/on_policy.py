@@ -4,8 +4,10 @@ from typing import Any
 
 import sb3_contrib
 import stable_baselines3 as sb3
+from gymnasium import spaces
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 
+from rlcli.algorithms.learner import Setup
 from rlcli.algorithms.sb3.actors import MaskedActor, RecurrentActor
 from rlcli.algorithms.sb3.base import SB3Learner
 
@@ -26,6 +28,12 @@ class MaskablePPOLearner(SB3Learner):
 class RecurrentPPOLearner(SB3Learner):
     algorithm = sb3_contrib.RecurrentPPO
     actor_class = RecurrentActor
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if isinstance(space := self.model.action_space, spaces.MultiBinary):
+            # The recurrent buffer hands actions back in its space's dtype, and a Bernoulli scores only floats.
+            self.model.rollout_buffer.action_space = spaces.Box(0, 1, space.shape)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"lstm": tuple(self.model._last_lstm_states)}
