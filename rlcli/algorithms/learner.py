@@ -52,6 +52,8 @@ class Setup:
     device: str
     # Whether the stage starts from a trained policy, of an earlier stage or of `init`.
     inherits: bool
+    # False under `engine: reference`.
+    fast: bool
 
 
 @dataclass

@@ -46,7 +46,10 @@ def check(
                 say(f"  stage {stage.settings.name}", "bold")
             show_rows(_described(stage), indent="    " if len(pipeline.stages) > 1 else "  ")
         start = f", starting from {header.init}" if header.init else ""
-        say(f"  seed {header.seed}, reference engine, device {header.device}, threads {header.threads}{start}", "dim")
+        say(
+            f"  seed {header.seed}, engine {header.engine}, device {header.device}, threads {header.threads}{start}",
+            "dim",
+        )
         if unverified:
             say("  Not verified without --trust-code, which runs the recipe's imports:", "yellow")
             show_rows([(what,) for what in unverified], indent="    ")

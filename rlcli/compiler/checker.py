@@ -13,7 +13,7 @@ from rlcli.errors import InputError, Problem, SettingError
 from rlcli.recipe.document import Document, KeyPath
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.fields import explain
-from rlcli.trust import Imports
+from rlcli.trust import Imports, run_imports
 
 Model = TypeVar("Model")
 
@@ -37,6 +37,12 @@ class Checker:
     def cannot_verify(self, what: str) -> None:
         if what not in self.unverified:
             self.unverified.append(what)
+
+    def run_imports(self, entries: list[str], document: Document) -> None:
+        try:
+            self.imports, self.blind = run_imports(entries), False
+        except SettingError as error:
+            self.refuse_setting(document, [], error)
 
     def raise_problems(self) -> None:
         if self.problems:

@@ -9,11 +9,11 @@ from rlcli.compiler.checker import Checker
 from rlcli.compiler.outline import read_header, stage_documents
 from rlcli.compiler.resources import default_threads, resource_problems
 from rlcli.compiler.stages import StagePlan, checked_algorithm, compile_stage
-from rlcli.errors import InputError, SettingError
+from rlcli.errors import InputError
 from rlcli.policies.card import read_card
 from rlcli.recipe.loading import LoadedRecipe
 from rlcli.recipe.models import Header, resolved_recipe
-from rlcli.trust import Imports, run_imports
+from rlcli.trust import Imports
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,7 @@ def compile_recipe(
     header = read_header(document, checker)
     checker.blind = bool(header.imports)
     if run_code and not any(problem.key.startswith("imports") for problem in checker.problems):
-        try:
-            checker.imports, checker.blind = run_imports(header.imports), False
-        except SettingError as error:
-            checker.refuse_setting(document, [], error)
+        checker.run_imports(header.imports, document)
 
     init = policy = None
     if header.init:

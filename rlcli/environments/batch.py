@@ -110,7 +110,7 @@ class Batch(VecEnv):
 
     def close(self) -> None:
         for task in self.tasks:
-            task.env.close()
+            task.close()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [self.tasks[index].env.get_wrapper_attr(attr_name) for index in self._get_indices(indices)]

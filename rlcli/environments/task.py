@@ -127,6 +127,9 @@ class Task:
     def finish(self, info: dict[str, Any], capped: bool = False) -> None:
         self.finished = Episode(self.score.total, self.length, success_in(info), self.score.unstable, capped)
 
+    def close(self) -> None:
+        self.env.close()
+
     def action_mask(self) -> np.ndarray:
         mask = np.array(self.env.get_wrapper_attr("action_masks")(), bool).reshape(-1)
         if len(mask) != self.actions.mask_size:

@@ -39,8 +39,5 @@ class Snapshot:
         tensors |= {_NORMALIZER + name: torch.from_numpy(value) for name, value in self.statistics.items()}
         path.write_bytes(save(tensors, {METADATA_KEY: self.card.model_dump_json()}))
 
-    def is_finite(self) -> bool:
-        return all(bool(value.isfinite().all()) for value in self.weights.values())
-
     def blueprint(self, imports: Imports) -> Blueprint:
         return Blueprint(self.card.settings(), self.card.observations.space(), self.card.actions.space(), imports)

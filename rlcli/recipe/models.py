@@ -23,7 +23,8 @@ class Header(Settings):
     init: str | None = Field(None, description="A run, or one of its checkpoints, whose policy training starts from.")
     seed: Integer = Field(0, ge=0, lt=2**63, description="Every random stream derives from it.")
     engine: Literal["auto", "reference"] = Field(
-        "auto", description="`reference` is SB3's own collection and update code, which `auto` also chooses."
+        "auto",
+        description="`reference` is SB3's own collection and update code. `auto` is faster, and differs in the last bits.",
     )
     device: str = Field("auto", description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU for images only.")
     threads: Count | None = Field(

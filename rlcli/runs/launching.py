@@ -60,7 +60,9 @@ def start(
             files.write_text(path / RECIPE, dump_yaml(inputs.recipe))
             if pipeline.header.imports:
                 trust.remember(path, pipeline.imports.sources)
-            run = Run(path, Manifest(device=device, threads=pipeline.header.threads or 1, inputs=inputs.hashes))
+            header = pipeline.header
+            engine: Any = "fast" if header.engine == "auto" else "reference"
+            run = Run(path, Manifest(device=device, threads=header.threads or 1, engine=engine, inputs=inputs.hashes))
             run.update()
         if pipeline.init:
             pipeline = replace(pipeline, init=path / inputs.recipe["init"])

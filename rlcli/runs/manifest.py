@@ -42,7 +42,7 @@ class Manifest(BaseModel):
     platform: dict[str, str] = Field(default_factory=this_platform)
     device: str
     threads: int
-    engine: str = "reference"
+    engine: Literal["fast", "reference"]
     exact: bool = True
     # The sha256 of each input, by its path from the run's folder.
     inputs: dict[str, str]

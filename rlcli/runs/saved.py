@@ -10,7 +10,7 @@ from rlcli.compiler.checker import Checker
 from rlcli.compiler.conditions import PART_OF_THE_POLICY, Condition, conditions
 from rlcli.compiler.handover import space_mismatch
 from rlcli.compiler.outline import read_header, stage_documents
-from rlcli.errors import InputError, Problem, SettingError, suggest
+from rlcli.errors import InputError, Problem, suggest
 from rlcli.policies.card import PolicyCard, read_card
 from rlcli.recipe.document import Document
 from rlcli.recipe.environment import Environment
@@ -55,10 +55,7 @@ class SavedPolicy:
     def _recipe(self, own_imports: Any = None) -> tuple[Document, Checker]:
         loaded = gate.recipe_of(self.run, self.trust_code, self.observer, own_imports)
         checker = Checker(loaded.problems)
-        try:
-            checker.imports = trust.run_imports(gate.listed_imports(loaded))
-        except SettingError as error:
-            checker.refuse_setting(loaded.document, [], error)
+        checker.run_imports(gate.listed_imports(loaded), loaded.document)
         checker.raise_problems()
         return loaded.document, checker
 

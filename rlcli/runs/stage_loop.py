@@ -45,7 +45,10 @@ class StageLoop:
         try:
             with ExitStack() as cleanup:
                 cleanup.enter_context(self.stop)
-                self.trainee = Trainee(self.pipeline, progress.stage, self.run.manifest.device, cleanup)
+                manifest = self.run.manifest
+                self.trainee = Trainee(
+                    self.pipeline, progress.stage, manifest.device, manifest.engine == "fast", cleanup
+                )
                 self._take_up()
                 self.observer.stage_started(self.run.path, title, progress.done, self.plan.rounded_steps)
                 self._started = self._saved = time.monotonic()
@@ -121,7 +124,7 @@ class StageLoop:
 
     def _log(self) -> None:
         progress, recent = self.progress, self.progress.recent
-        self._sound_snapshot()
+        self._check_weights()
         row = {**self._when(), "stage": self.plan.settings.name, "episodes": progress.episodes}
         for total, column in (("return", "return_mean"), ("length", "length_mean"), ("success", "success_rate")):
             if total in recent:
@@ -136,10 +139,12 @@ class StageLoop:
         return {"step": self.progress.step, "time": round(self.progress.seconds, 3)}
 
     def _sound_snapshot(self) -> Snapshot:
-        snapshot = self.trainee.snapshot(self.progress.step)
-        if not snapshot.is_finite():
+        self._check_weights()
+        return self.trainee.snapshot(self.progress.step)
+
+    def _check_weights(self) -> None:
+        if not self.trainee.is_finite():
             raise RunError("The policy is not finite.")
-        return snapshot
 
     def _evaluate(self, snapshot: Snapshot) -> dict[str, Score]:
         settings, imports = self.plan.settings, self.pipeline.imports
@@ -168,6 +173,6 @@ class StageLoop:
         return Score.model_validate_json((best / SCORE_FILE).read_bytes()).return_mean
 
     def _failure(self, error: BaseException) -> RunError:
-        if hasattr(self, "trainee") and not self.trainee.snapshot(0).is_finite():
+        if hasattr(self, "trainee") and not self.trainee.is_finite():
             return RunError("The policy's weights became NaN. Lower the learning rate, or set `normalize: true`.")
         return error if isinstance(error, RunError) else failed("Training", error)

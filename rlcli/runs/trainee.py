@@ -1,6 +1,6 @@
 """One stage's learner and environments, and how they go into and come out of a checkpoint."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from stable_baselines3.common.vec_env import VecNormalize
@@ -20,25 +20,28 @@ from rlcli.seeding import Stream, derive_seed
 
 
 class Trainee:
-    def __init__(self, pipeline: Pipeline, index: int, device: str, cleanup: ExitStack) -> None:
+    def __init__(self, pipeline: Pipeline, index: int, device: str, fast: bool, cleanup: ExitStack) -> None:
         self.plan = plan = pipeline.stages[index]
         algorithm, environment = plan.settings.algorithm, plan.settings.environment
         seed = derive_seed(pipeline.header.seed, Stream.LEARNER, index)
         seed_generators(seed)
-        tasks = []
-        for _ in range(environment.n_envs):
-            tasks.append(build_task(environment, pipeline.imports))
-            cleanup.callback(tasks[-1].env.close)
+        tasks = [
+            cleanup.enter_context(closing(build_task(environment, pipeline.imports))) for _ in range(environment.n_envs)
+        ]
         self.batch = Batch(tasks, pipeline.header.seed, index)
         self.env = normalizing(
             self.batch, environment.normalize, plan.task.observations, getattr(algorithm, "gamma", 1)
         )
         blueprint = Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports)
         inherits = bool(index or pipeline.init)
-        self.learner = algorithm.load_learner()(Setup(blueprint, self.env, plan.settings.steps, seed, device, inherits))
+        setup = Setup(blueprint, self.env, plan.settings.steps, seed, device, inherits, fast)
+        self.learner = algorithm.load_learner()(setup)
 
     def snapshot(self, step: int) -> Snapshot:
         return Snapshot.take(self.plan.card.model_copy(update={"step": step}), self.learner.actor, statistics(self.env))
+
+    def is_finite(self) -> bool:
+        return all(bool(value.isfinite().all()) for value in self.learner.actor.state_dict().values())
 
     def inherit(self, policy_file: Path) -> None:
         earlier = Snapshot.read(policy_file)

@@ -9,6 +9,8 @@ from support.commands import recipe
 
 def trained(**keys):
     with ExitStack() as cleanup:
-        trainee = Trainee(check_recipe(recipe(**keys), trust_code=True), 0, "cpu", cleanup)
+        trainee = Trainee(
+            check_recipe(recipe(**keys), trust_code=True), 0, "cpu", keys.get("engine") != "reference", cleanup
+        )
         trainee.learner.learn(0, lambda _: None)
     return trainee

@@ -67,8 +67,8 @@ class SB3Learner(Learner):
         self.model.set_logger(Logger(None, []))
         for part in (attrgetter(name)(self.model) for name in self.model.get_parameters()):
             for group in getattr(part, "param_groups", ()):
-                # The same arithmetic in fewer Python calls, which torch chooses by itself only on a GPU.
-                group["foreach"] = True
+                # Fewer Python calls, which torch chooses by itself only on a GPU. Fusing changes the last bits.
+                group["fused" if setup.fast and "fused" in group else "foreach"] = True
         self.actor = self.actor_class(self.model.policy)
         self._schedules = {key: value for key, value in setup.blueprint.settings if isinstance(value, Schedule)}
 
