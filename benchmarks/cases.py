@@ -1,21 +1,40 @@
-"""The training jobs that are timed. Their hyperparameters are RL Zoo's (Raffin, 2020), with fewer steps."""
+"""The training jobs that are timed. The hyperparameters are RL Zoo's (Raffin, 2020); those for v4 tasks run on v5."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 # RL Zoo's defaults. rlcli also evaluates once more, at the end.
 EVALUATION = {"every": 25_000, "episodes": 5}
+_IN_SBX = {"ppo", "dqn", "sac", "td3", "tqc"}
+_ZOO_NAMES = {"recurrent_ppo": "ppo_lstm"}
 
 
 @dataclass(frozen=True)
 class Case:
     algorithm: str
     environment: str
+    # Enough to take RL Zoo three minutes on two cores.
     steps: int
-    settings: dict[str, Any]
+    settings: dict[str, Any] = field(default_factory=dict)
     network: dict[str, Any] = field(default_factory=dict)
     n_envs: int = 1
     normalize: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.algorithm}-{self.environment.partition('-')[0].lower()}"
+
+    @property
+    def zoo_algorithm(self) -> str:
+        return _ZOO_NAMES.get(self.algorithm, self.algorithm)
+
+    @property
+    def in_sbx(self) -> bool:
+        return self.algorithm in _IN_SBX
+
+    def scaled(self, share: float) -> "Case":
+        warm_up = self.settings.get("learning_starts", 0)
+        return replace(self, steps=warm_up + round((self.steps - warm_up) * share))
 
     def recipe(self) -> dict[str, Any]:
         return {
@@ -26,70 +45,93 @@ class Case:
         }
 
     def zoo_entry(self) -> dict[str, Any]:
-        settings = {k: f"lin_{v['linear'][0]}" if isinstance(v, dict) else v for k, v in self.settings.items()}
+        settings = {"policy": "MlpPolicy"} | self.settings
+        if noise := self.settings.get("action_noise"):
+            del settings["action_noise"]
+            settings |= {"noise_type": noise["name"], "noise_std": noise["sigma"]}
+        settings = {k: f"lin_{v['linear'][0]}" if isinstance(v, dict) else v for k, v in settings.items()}
         network = repr(self.network).replace("'relu'", "nn.ReLU")
         shape = {"n_timesteps": self.steps, "n_envs": self.n_envs, "normalize": self.normalize}
-        return {self.environment: {"policy": "MlpPolicy", "policy_kwargs": network, **shape, **settings}}
+        return {self.environment: {"policy_kwargs": network, **shape, **settings}}
 
+
+def _ppo(n_steps: int, batch_size: int, n_epochs: int, gamma: float, gae_lambda: float, **more: Any) -> dict[str, Any]:
+    return dict(n_steps=n_steps, batch_size=batch_size, n_epochs=n_epochs, gamma=gamma, gae_lambda=gae_lambda, **more)
+
+
+_WIDE = {"log_std_init": -2, "ortho_init": False, "activation_fn": "relu", "net_arch": [256, 256]}
+_CARTPOLE_PPO = _ppo(32, 256, 20, 0.98, 0.8, learning_rate={"linear": [1e-3, 0]}, clip_range={"linear": [0.2, 0]})
+_PENDULUM_PPO = _ppo(1024, 64, 10, 0.9, 0.95, learning_rate=1e-3, use_sde=True, sde_sample_freq=4)
+_HOPPER_PPO = _ppo(
+    512, 32, 5, 0.999, 0.99, learning_rate=9.80828e-5, ent_coef=0.00229519, max_grad_norm=0.7, vf_coef=0.835671
+)
+_CHEETAH_PPO = _ppo(
+    512,
+    64,
+    20,
+    0.98,
+    0.92,
+    learning_rate=2.0633e-5,
+    ent_coef=0.000401762,
+    clip_range=0.1,
+    max_grad_norm=0.8,
+    vf_coef=0.58096,
+)
+_WALKER_PPO = _ppo(
+    512,
+    32,
+    20,
+    0.99,
+    0.95,
+    learning_rate=5.05041e-5,
+    ent_coef=0.000585045,
+    clip_range=0.1,
+    max_grad_norm=1,
+    vf_coef=0.871923,
+)
+_CARTPOLE_TRPO = {"n_steps": 512, "batch_size": 512, "cg_damping": 1e-3, "gae_lambda": 0.98, "n_critic_updates": 20}
+_CHEETAH_TRPO = {"n_steps": 1024, "batch_size": 128, "cg_max_steps": 25, "n_critic_updates": 20, "target_kl": 0.04}
+_CARTPOLE_DQN = {
+    "learning_rate": 0.0023,
+    "batch_size": 64,
+    "buffer_size": 100_000,
+    "learning_starts": 1000,
+    "target_update_interval": 10,
+    "train_freq": 256,
+    "gradient_steps": 128,
+    "exploration_fraction": 0.16,
+    "exploration_final_eps": 0.04,
+}
+_CHEETAH_TD3 = {"learning_starts": 10_000, "action_noise": {"name": "normal", "sigma": 0.1}, "learning_rate": 1e-3}
+_PENDULUM_TD3 = _CHEETAH_TD3 | {"gamma": 0.98, "buffer_size": 200_000}
 
 CASES = [
+    Case("ppo", "CartPole-v1", 700_000, _CARTPOLE_PPO, n_envs=8),
+    Case("ppo", "Pendulum-v1", 360_000, _PENDULUM_PPO, n_envs=4),
+    Case("ppo", "Hopper-v5", 180_000, _HOPPER_PPO, _WIDE, normalize=True),
+    Case("ppo", "HalfCheetah-v5", 100_000, _CHEETAH_PPO, _WIDE, normalize=True),
+    Case("trpo", "CartPole-v1", 650_000, _CARTPOLE_TRPO, n_envs=2),
+    Case("trpo", "HalfCheetah-v5", 400_000, _CHEETAH_TRPO, n_envs=2, normalize=True),
+    Case("a2c", "CartPole-v1", 1_600_000, n_envs=8),
+    Case("a2c", "HalfCheetah-v5", 210_000, normalize=True),
+    Case("dqn", "CartPole-v1", 200_000, _CARTPOLE_DQN, {"net_arch": [256, 256]}),
+    Case("sac", "Pendulum-v1", 15_000, {"learning_rate": 1e-3}),
+    Case("sac", "HalfCheetah-v5", 24_000, {"learning_starts": 10_000}),
+    Case("td3", "Pendulum-v1", 26_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),
+    Case("td3", "HalfCheetah-v5", 25_000, _CHEETAH_TD3, {"net_arch": [400, 300]}),
+    Case("tqc", "Pendulum-v1", 10_000, {"learning_rate": 1e-3}),
+    Case("tqc", "HalfCheetah-v5", 20_000, {"learning_starts": 10_000}),
+]
+
+_LSTM = {"ortho_init": False, "activation_fn": "relu", "lstm_hidden_size": 64, "net_arch": [64]}
+# The other algorithms, which need only be no slower than RL Zoo, and the PPO job that `rlcli verify` is held against.
+OTHERS = [
+    Case("ppo", "Walker2d-v5", 90_000, _WALKER_PPO, normalize=True),
+    Case("ddpg", "Pendulum-v1", 26_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),
+    Case("qrdqn", "CartPole-v1", 150_000, _CARTPOLE_DQN, {"net_arch": [256, 256], "n_quantiles": 10}),
+    Case("crossq", "Pendulum-v1", 12_000, {"policy_delay": 2}, {"net_arch": [256, 256]}),
+    Case("ars", "CartPole-v1", 1_500_000, {"policy": "LinearPolicy", "n_delta": 2}),
     Case(
-        "ppo",
-        "CartPole-v1",
-        60_000,
-        {
-            "n_steps": 32,
-            "batch_size": 256,
-            "gae_lambda": 0.8,
-            "gamma": 0.98,
-            "n_epochs": 20,
-            "learning_rate": {"linear": [0.001, 0]},
-            "clip_range": {"linear": [0.2, 0]},
-        },
-        n_envs=8,
+        "recurrent_ppo", "CartPole-v1", 120_000, _CARTPOLE_PPO | {"policy": "MlpLstmPolicy"}, _LSTM, 8, normalize=True
     ),
-    Case(
-        "ppo",
-        "Hopper-v5",
-        20_000,
-        {
-            "n_steps": 512,
-            "batch_size": 32,
-            "gamma": 0.999,
-            "learning_rate": 0.000098,
-            "ent_coef": 0.0023,
-            "n_epochs": 5,
-            "gae_lambda": 0.99,
-            "max_grad_norm": 0.7,
-            "vf_coef": 0.84,
-        },
-        {"log_std_init": -2, "ortho_init": False, "activation_fn": "relu", "net_arch": [256, 256]},
-        normalize=True,
-    ),
-    Case(
-        "trpo",
-        "HalfCheetah-v5",
-        50_000,
-        {"n_steps": 1024, "batch_size": 128, "cg_max_steps": 25, "n_critic_updates": 20},
-        n_envs=2,
-        normalize=True,
-    ),
-    Case(
-        "dqn",
-        "CartPole-v1",
-        20_000,
-        {
-            "learning_rate": 0.0023,
-            "batch_size": 64,
-            "buffer_size": 100_000,
-            "learning_starts": 1000,
-            "target_update_interval": 10,
-            "train_freq": 256,
-            "gradient_steps": 128,
-            "exploration_fraction": 0.16,
-            "exploration_final_eps": 0.04,
-        },
-        {"net_arch": [256, 256]},
-    ),
-    Case("sac", "Pendulum-v1", 2_500, {"learning_rate": 0.001}),
 ]

@@ -11,6 +11,7 @@ LAYERS = [
     "compiler",
     "policies",
     "algorithms",
+    "engine",
     "video",
     "environments",
     "recipe",

@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
+from rlcli.engine.choice import Engine
 from rlcli.errors import InputError
 from rlcli.trust import Imports
 
@@ -19,6 +20,9 @@ Tensors = dict[str, torch.Tensor]
 
 class Actor(torch.nn.Module):
     """Maps a batch of prepared observations to actions. Evaluation, `predict` and export all go through it."""
+
+    # Whether `forward` always runs the same tensor operations, so that it can be compiled.
+    compilable = False
 
     def initial_memory(self) -> Tensors:
         """What the actor remembers at the start of an episode, for a batch of one."""
@@ -52,8 +56,7 @@ class Setup:
     device: str
     # Whether the stage starts from a trained policy, of an earlier stage or of `init`.
     inherits: bool
-    # False under `engine: reference`.
-    fast: bool
+    engine: Engine
 
 
 @dataclass

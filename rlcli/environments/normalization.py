@@ -18,11 +18,17 @@ def normalized_keys(settings: Normalize, observations: ObservationFormat) -> lis
     return [key for key, part in parts if settings.observations and part.kind == "Box" and not part.is_image]
 
 
-def normalizing(env: VecEnv, settings: Normalize, observations: ObservationFormat, gamma: float) -> VecEnv:
+def normalizing(
+    env: VecEnv,
+    settings: Normalize,
+    observations: ObservationFormat,
+    gamma: float,
+    kind: type[VecNormalize] = VecNormalize,
+) -> VecEnv:
     keys = normalized_keys(settings, observations)
     if not keys and not settings.rewards:
         return env
-    return VecNormalize(
+    return kind(
         env,
         norm_obs=bool(keys),
         norm_reward=settings.rewards,

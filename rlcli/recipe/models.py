@@ -24,7 +24,7 @@ class Header(Settings):
     seed: Integer = Field(0, ge=0, lt=2**63, description="Every random stream derives from it.")
     engine: Literal["auto", "reference"] = Field(
         "auto",
-        description="`reference` is SB3's own collection and update code. `auto` is faster, and differs in the last bits.",
+        description="`auto` is the fast engine where it applies. `reference` is SB3's own collection and update code.",
     )
     device: str = Field("auto", description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU for images only.")
     threads: Count | None = Field(

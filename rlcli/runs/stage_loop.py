@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from rlcli.compiler.pipeline import Pipeline
+from rlcli.engine.choice import Engine
 from rlcli.errors import FOREIGN_ERRORS, InputError, Interrupted, RunError, failed
 from rlcli.policies.card import POLICY_FILE, read_card
 from rlcli.policies.policy import Policy
@@ -46,9 +47,8 @@ class StageLoop:
             with ExitStack() as cleanup:
                 cleanup.enter_context(self.stop)
                 manifest = self.run.manifest
-                self.trainee = Trainee(
-                    self.pipeline, progress.stage, manifest.device, manifest.engine == "fast", cleanup
-                )
+                engine = Engine(manifest.engine == "fast", manifest.device, manifest.threads)
+                self.trainee = Trainee(self.pipeline, progress.stage, engine, cleanup)
                 self._take_up()
                 self.observer.stage_started(self.run.path, title, progress.done, self.plan.rounded_steps)
                 self._started = self._saved = time.monotonic()

@@ -1,12 +1,15 @@
 """One stage's learner and environments, and how they go into and come out of a checkpoint."""
 
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from stable_baselines3.common.vec_env import VecNormalize
 
 from rlcli.algorithms.learner import Blueprint, Setup
 from rlcli.compiler.pipeline import Pipeline
+from rlcli.engine.choice import Engine
+from rlcli.engine.normalizer import Normalizer
 from rlcli.environments.batch import Batch
 from rlcli.environments.building import build_task
 from rlcli.environments.normalization import load_statistics, normalizing, statistics
@@ -20,7 +23,7 @@ from rlcli.seeding import Stream, derive_seed
 
 
 class Trainee:
-    def __init__(self, pipeline: Pipeline, index: int, device: str, fast: bool, cleanup: ExitStack) -> None:
+    def __init__(self, pipeline: Pipeline, index: int, engine: Engine, cleanup: ExitStack) -> None:
         self.plan = plan = pipeline.stages[index]
         algorithm, environment = plan.settings.algorithm, plan.settings.environment
         seed = derive_seed(pipeline.header.seed, Stream.LEARNER, index)
@@ -29,12 +32,13 @@ class Trainee:
             cleanup.enter_context(closing(build_task(environment, pipeline.imports))) for _ in range(environment.n_envs)
         ]
         self.batch = Batch(tasks, pipeline.header.seed, index)
-        self.env = normalizing(
-            self.batch, environment.normalize, plan.task.observations, getattr(algorithm, "gamma", 1)
-        )
+        # Nothing says that the user's own network runs the same operations at each call.
+        engine = replace(engine, fast=engine.fast and not algorithm.user_classes())
+        gamma, normalizer = getattr(algorithm, "gamma", 1), Normalizer if engine.fast else VecNormalize
+        self.env = normalizing(self.batch, environment.normalize, plan.task.observations, gamma, normalizer)
         blueprint = Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports)
         inherits = bool(index or pipeline.init)
-        setup = Setup(blueprint, self.env, plan.settings.steps, seed, device, inherits, fast)
+        setup = Setup(blueprint, self.env, plan.settings.steps, seed, engine.device, inherits, engine)
         self.learner = algorithm.load_learner()(setup)
 
     def snapshot(self, step: int) -> Snapshot:

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+from rlcli.engine.choice import Engine
 from rlcli.runs.gate import check_recipe
 from rlcli.runs.trainee import Trainee
 from support.commands import recipe
@@ -10,7 +11,7 @@ from support.commands import recipe
 def trained(**keys):
     with ExitStack() as cleanup:
         trainee = Trainee(
-            check_recipe(recipe(**keys), trust_code=True), 0, "cpu", keys.get("engine") != "reference", cleanup
+            check_recipe(recipe(**keys), trust_code=True), 0, Engine(keys.get("engine") != "reference"), cleanup
         )
         trainee.learner.learn(0, lambda _: None)
     return trainee

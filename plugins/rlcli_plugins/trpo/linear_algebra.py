@@ -15,9 +15,21 @@ def flat_gradient(output: Tensor, parameters: Sequence[Tensor], *, create_graph:
     return torch.cat([gradient.reshape(-1) for gradient in gradients])
 
 
-def hessian_product(output: Tensor, parameters: Sequence[Tensor], damping: float) -> Product:
-    gradient = flat_gradient(output, parameters, create_graph=True)
-    return lambda vector: flat_gradient(gradient @ vector, parameters) + damping * vector
+def curvature_product(
+    distance: Tensor, outputs: Sequence[Tensor], parameters: Sequence[Tensor], vector: Tensor
+) -> Tensor:
+    """The Hessian of a distance that is at its minimum, times a vector: J^T M J v, with J the outputs' Jacobian."""
+    weights = [torch.zeros_like(output, requires_grad=True) for output in outputs]
+    # J^T w is linear in w, so its gradient along v is J v.
+    pulled = flat_gradient(_inner(outputs, weights), parameters, create_graph=True)
+    pushed = torch.autograd.grad(pulled @ vector, weights, retain_graph=True)
+    slopes = torch.autograd.grad(distance, outputs, create_graph=True)
+    curved = torch.autograd.grad(_inner(slopes, pushed), outputs, retain_graph=True, materialize_grads=True)
+    return flat_gradient(_inner(outputs, curved), parameters)
+
+
+def _inner(left: Sequence[Tensor], right: Sequence[Tensor]) -> Tensor:
+    return torch.stack([(one * other).sum() for one, other in zip(left, right, strict=True)]).sum()
 
 
 def conjugate_gradient(product: Product, target: Tensor, iterations: int) -> Tensor:
@@ -37,7 +49,12 @@ def conjugate_gradient(product: Product, target: Tensor, iterations: int) -> Ten
 
 
 @torch.no_grad()
+def position(parameters: Sequence[Tensor]) -> Tensor:
+    return torch.cat([parameter.reshape(-1) for parameter in parameters]).cpu()
+
+
+@torch.no_grad()
 def assign(parameters: Sequence[Tensor], vector: Tensor) -> None:
-    # Copied in place: torch's vector_to_parameters makes views, whose alignment would differ after a resume.
+    # Copied in place: torch's vector_to_parameters would move each parameter to new memory.
     for parameter, values in zip(parameters, vector.split([p.numel() for p in parameters]), strict=True):
         parameter.copy_(values.view_as(parameter))

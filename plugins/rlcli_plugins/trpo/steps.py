@@ -4,13 +4,13 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from stable_baselines3.common.distributions import kl_divergence
-from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector
 
-from rlcli_plugins.trpo.linear_algebra import assign, conjugate_gradient, flat_gradient, hessian_product
+from rlcli.plugin.learning import Engine
+from rlcli_plugins.trpo.linear_algebra import assign, conjugate_gradient, curvature_product, flat_gradient, position
 from rlcli_plugins.trpo.settings import TRPO
 
 
@@ -21,55 +21,97 @@ def mean_kl(old: Any, new: Any, convention: str) -> Tensor:
     return divergences.sum() / len(divergences)
 
 
-def parameters_behind(output: Tensor, candidates: Sequence[Tensor]) -> list[Tensor]:
-    gradients = torch.autograd.grad(output, candidates, retain_graph=True, allow_unused=True)
-    return [parameter for parameter, gradient in zip(candidates, gradients, strict=True) if gradient is not None]
+def outputs_of(distribution: Any) -> list[Tensor]:
+    """The network's outputs that decide one of SB3's distributions."""
+    inner = distribution.distribution
+    if isinstance(inner, torch.distributions.Normal):
+        return [inner.loc, inner.scale]
+    return [part.logits for part in (inner if isinstance(inner, list) else [inner])]
 
 
-def policy_step(policy: Any, batch: RolloutBufferSamples, settings: TRPO) -> tuple[list[Tensor], dict[str, float]]:
-    """Maximizes mean(A * pi / pi_old) within the KL bound. Returns the actor's parameters, and figures to log."""
-    advantages = batch.advantages
-    if settings.normalize_advantage:
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    with torch.no_grad():
-        # SB3 refills one distribution object at each call.
-        old = copy.copy(policy.get_distribution(batch.observations))
+def _natural_step(
+    curvature: Callable[..., Any], observations: Any, gradient: Any, settings: TRPO
+) -> tuple[Tensor, Tensor]:
+    """The direction d that solves H d = gradient, and d^T H d."""
 
-    def objective_and_kl() -> tuple[Tensor, Tensor]:
-        new = policy.get_distribution(batch.observations)
-        ratios = torch.exp(new.log_prob(batch.actions) - batch.old_log_prob)
-        return (advantages * ratios).mean(), mean_kl(old, new, settings.kl)
+    def product(vector: Tensor) -> Tensor:
+        return torch.tensor(curvature(observations, vector.numpy())) + settings.cg_damping * vector
 
-    objective, kl = objective_and_kl()
-    actor = parameters_behind(kl, [parameter for parameter in policy.parameters() if parameter.requires_grad])
-    fisher = hessian_product(kl, actor, settings.cg_damping)
-    direction = conjugate_gradient(fisher, flat_gradient(objective, actor), settings.cg_max_steps)
-    step = direction * torch.sqrt(2 * settings.target_kl / (direction @ fisher(direction)))
+    direction = conjugate_gradient(product, torch.tensor(gradient), settings.cg_max_steps)
+    return direction, direction @ product(direction)
 
-    start = parameters_to_vector(actor).detach()
-    with torch.no_grad():
+
+class PolicyStep:
+    """Maximizes mean(A * pi / pi_old) within the KL bound."""
+
+    def __init__(self, policy: Any, actor: Sequence[Tensor], settings: TRPO, engine: Engine) -> None:
+        self.policy, self.actor, self.settings = policy, actor, settings
+        self.slope, self.fisher, self.trial = map(engine.compile, (self._slope, self._fisher, self._trial))
+
+    def __call__(self, observations: Any, actions: np.ndarray, *scores: np.ndarray) -> dict[str, float]:
+        """`scores` are the actions' log-probabilities and advantages. Returns figures to log."""
+        settings, start = self.settings, position(self.actor)
+        objective, gradient = self.slope(observations, actions, *scores)
+        direction, curvature = _natural_step(self.fisher, observations, gradient, settings)
+        step = direction * torch.sqrt(2 * settings.target_kl / curvature)
         # A zero gradient has no direction, and gives a step of NaN.
         for tries in range(settings.line_search_max_iter if step.isfinite().all() else 0):
-            assign(actor, start + settings.line_search_shrinking_factor**tries * step)
-            new_objective, kl = objective_and_kl()
+            candidate = start + settings.line_search_shrinking_factor**tries * step
+            new_objective, kl = self.trial(candidate.numpy(), observations, actions, *scores)
             if kl <= settings.target_kl and new_objective > objective:
-                return actor, {"policy_objective": new_objective.item(), "kl_divergence": kl.item(), "step_accepted": 1}
-    assign(actor, start)
-    return actor, {"policy_objective": objective.item(), "kl_divergence": 0.0, "step_accepted": 0}
+                return {"policy_objective": new_objective.item(), "kl_divergence": kl.item(), "step_accepted": 1}
+            assign(self.actor, start)
+        return {"policy_objective": objective.item(), "kl_divergence": 0.0, "step_accepted": 0}
+
+    @torch.no_grad()
+    def _frozen(self, observations: Any) -> Any:
+        # SB3 refills one distribution object at each call.
+        return copy.copy(self.policy.get_distribution(observations))
+
+    def _objective(self, distribution: Any, actions: Tensor, old_log_probs: Tensor, advantages: Tensor) -> Tensor:
+        if self.settings.normalize_advantage:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        return (advantages * torch.exp(distribution.log_prob(actions) - old_log_probs)).mean()
+
+    def _slope(self, observations: Any, *batch: Tensor) -> tuple[Tensor, Tensor]:
+        objective = self._objective(self.policy.get_distribution(observations), *batch)
+        return objective, flat_gradient(objective, self.actor)
+
+    def _fisher(self, observations: Any, vector: Tensor) -> Tensor:
+        old, new = self._frozen(observations), self.policy.get_distribution(observations)
+        return curvature_product(mean_kl(old, new, self.settings.kl), outputs_of(new), self.actor, vector)
+
+    def _trial(self, candidate: Tensor, observations: Any, *batch: Tensor) -> tuple[Tensor, Tensor]:
+        """Moves the actor to the candidate, and measures it there."""
+        old = self._frozen(observations)
+        assign(self.actor, candidate)
+        new = self._frozen(observations)
+        return self._objective(new, *batch), mean_kl(old, new, self.settings.kl)
 
 
-def trust_region_value_step(
-    predict: Callable[[], Tensor], critic: Sequence[Tensor], returns: Tensor, settings: TRPO
-) -> float:
-    """Minimizes mean (V - R)^2 within mean (V - V_old)^2 / 2 sigma^2 <= epsilon. Returns the loss before the step."""
-    values = predict()
-    loss = ((values - returns) ** 2).mean()
-    variance = loss.detach()
-    # At V = V_old, the Hessian of this is mean(grad V grad V^T).
-    curvature = hessian_product(((values - values.detach()) ** 2).mean() / 2, critic, settings.cg_damping)
-    direction = conjugate_gradient(curvature, -flat_gradient(loss, critic), settings.cg_max_steps)
-    scale = torch.sqrt(2 * variance * settings.value_epsilon / (direction @ curvature(direction)))
-    if scale.isfinite():
-        # The linearized loss is least at half the direction, so a bound beyond that is not binding.
-        assign(critic, parameters_to_vector(critic).detach() + scale.clamp(max=0.5) * direction)
-    return variance.item()
+class ValueStep:
+    """Minimizes mean (V - R)^2 within mean (V - V_old)^2 / 2 sigma^2 <= epsilon."""
+
+    def __init__(
+        self, predict: Callable[[Any], Tensor], critic: Sequence[Tensor], settings: TRPO, engine: Engine
+    ) -> None:
+        self.predict, self.critic, self.settings = predict, critic, settings
+        self.slope, self.curvature = map(engine.compile, (self._slope, self._curvature))
+
+    def __call__(self, observations: Any, returns: np.ndarray) -> float:
+        """Returns the loss before the step."""
+        variance, gradient = self.slope(observations, returns)
+        direction, curvature = _natural_step(self.curvature, observations, -gradient, self.settings)
+        scale = torch.sqrt(2 * variance.item() * self.settings.value_epsilon / curvature)
+        if scale.isfinite():
+            # The linearized loss is least at half the direction, so a bound beyond that is not binding.
+            assign(self.critic, position(self.critic) + scale.clamp(max=0.5) * direction)
+        return variance.item()
+
+    def _slope(self, observations: Any, returns: Tensor) -> tuple[Tensor, Tensor]:
+        loss = ((self.predict(observations) - returns) ** 2).mean()
+        return loss, flat_gradient(loss, self.critic)
+
+    def _curvature(self, observations: Any, vector: Tensor) -> Tensor:
+        values = self.predict(observations)
+        return curvature_product(((values - values.detach()) ** 2).mean() / 2, [values], self.critic, vector)

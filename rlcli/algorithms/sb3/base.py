@@ -6,6 +6,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, ClassVar
 
+import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
@@ -14,6 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Setup, Tensors
 from rlcli.algorithms.sb3.actors import SB3Actor
 from rlcli.algorithms.sb3.arguments import policy_arguments
+from rlcli.engine.optimizer import without_torchs_compiler
 from rlcli.errors import RunError
 from rlcli.recipe.schedules import Schedule
 
@@ -47,6 +49,8 @@ class SB3Learner(Learner):
     stock_algorithm: ClassVar[type[BaseAlgorithm] | None] = None
     actor_class: ClassVar[type[SB3Actor]] = SB3Actor
     overrides: ClassVar[type] = Pausing
+    # Further overrides on the fast engine.
+    fast_overrides: ClassVar[type | None] = None
     # The model's attributes that resuming needs, beside its networks, its optimizers and those of the base classes.
     saved_attributes: ClassVar[tuple[str, ...]] = (
         "_n_updates",
@@ -59,16 +63,17 @@ class SB3Learner(Learner):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        algorithm = type(self.algorithm.__name__, (self.overrides, self.algorithm), {})
+        fast = [self.fast_overrides] if self.fast_overrides and setup.engine.fast else []
+        algorithm = type(self.algorithm.__name__, (self.overrides, *fast, self.algorithm), {"engine": setup.engine})
         self.model: Any = _construct(algorithm, setup.env, self.arguments(), seed=setup.seed, device=setup.device)
         self._saved = [name for kind in type(self).__mro__ for name in vars(kind).get("saved_attributes", ())]
         if missing := [name for name in self._saved if not hasattr(self.model, name)]:
             raise RunError(f"saved_attributes names {missing[0]}, which a new {algorithm.__name__} does not have.")
         self.model.set_logger(Logger(None, []))
-        for part in (attrgetter(name)(self.model) for name in self.model.get_parameters()):
-            for group in getattr(part, "param_groups", ()):
+        for part in (attrgetter(name)(self.model) for name in self.model._get_torch_save_params()[0]):
+            for group in part.param_groups if isinstance(part, torch.optim.Optimizer) else ():
                 # Fewer Python calls, which torch chooses by itself only on a GPU. Fusing changes the last bits.
-                group["fused" if setup.fast and "fused" in group else "foreach"] = True
+                group["fused" if setup.engine.fast and "fused" in group else "foreach"] = True
         self.actor = self.actor_class(self.model.policy)
         self._schedules = {key: value for key, value in setup.blueprint.settings if isinstance(value, Schedule)}
 
@@ -96,9 +101,10 @@ class SB3Learner(Learner):
             arguments["use_sde"] = True
         policy_class: Any = cls.algorithm.policy_aliases[blueprint.settings.policy]
         if "lr_schedule" in inspect.signature(policy_class).parameters:
-            # The first real optimizer imports torch's compiler, which takes longer than most evaluations.
             arguments |= {"lr_schedule": lambda _: 0.0, "optimizer_class": lambda *_, **__: None}
-        return cls.actor_class(policy_class(blueprint.observation_space, blueprint.action_space, **arguments))
+        actor = cls.actor_class(policy_class(blueprint.observation_space, blueprint.action_space, **arguments))
+        actor.compilable = not blueprint.settings.user_classes()
+        return actor
 
     @classmethod
     def to_sb3(cls, blueprint: Blueprint, env: VecEnv, weights: Tensors) -> BaseAlgorithm:
@@ -129,7 +135,8 @@ class SB3Learner(Learner):
                 setattr(self.model, key, schedule.at(self.model.num_timesteps / self.setup.steps))
 
     def metrics(self) -> dict[str, float]:
-        return {name: float(value) for name, value in self.model.logger.name_to_value.items()}
+        figures = self.model.logger.name_to_value | getattr(self.model, "late_figures", dict)()
+        return {name: float(value) for name, value in figures.items()}
 
     def state(self) -> dict[str, Any]:
         return {
@@ -150,7 +157,7 @@ class SB3Learner(Learner):
 
 
 def _construct(algorithm: Any, env: VecEnv, arguments: dict[str, Any], **more: Any) -> BaseAlgorithm:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), without_torchs_compiler():
         # A shorter last minibatch is harmless, and the compiler has checked the memory that will really be used.
         warnings.filterwarnings("ignore", "You have specified a mini-batch size|This system does not have apparently")
         return algorithm(env=env, **arguments, **more)

@@ -7,6 +7,9 @@ import sb3_contrib
 import stable_baselines3 as sb3
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 
+from rlcli.algorithms.fast.continuous import FastSAC, FastTD3, FastTQC
+from rlcli.algorithms.fast.q_learning import FastDQN, FastQRDQN
+from rlcli.algorithms.fast.replay import FastReplay
 from rlcli.algorithms.learner import Blueprint, Ring, Setup, Tensors
 from rlcli.algorithms.sb3.base import Pausing, SB3Learner
 from rlcli.algorithms.sb3.hindsight import HindsightBuffer
@@ -121,28 +124,35 @@ class OffPolicyLearner(SB3Learner):
 
 class DQNLearner(OffPolicyLearner):
     algorithm: ClassVar[Any] = sb3.DQN
+    fast_overrides = FastDQN
     saved_attributes = ("_n_calls", "exploration_rate")
 
 
 class QRDQNLearner(DQNLearner):
     algorithm = sb3_contrib.QRDQN
+    fast_overrides = FastQRDQN
 
 
 class DDPGLearner(OffPolicyLearner):
     algorithm = sb3.DDPG
+    fast_overrides = FastTD3
 
 
 class TD3Learner(OffPolicyLearner):
     algorithm = sb3.TD3
+    fast_overrides = FastTD3
 
 
 class SACLearner(OffPolicyLearner):
     algorithm = sb3.SAC
+    fast_overrides = FastSAC
 
 
 class TQCLearner(OffPolicyLearner):
     algorithm = sb3_contrib.TQC
+    fast_overrides = FastTQC
 
 
 class CrossQLearner(OffPolicyLearner):
     algorithm = sb3_contrib.CrossQ
+    fast_overrides = FastReplay

@@ -7,6 +7,7 @@ import stable_baselines3 as sb3
 from gymnasium import spaces
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 
+from rlcli.algorithms.fast.policy_gradient import FastA2C, FastPPO
 from rlcli.algorithms.learner import Setup
 from rlcli.algorithms.sb3.actors import MaskedActor, RecurrentActor
 from rlcli.algorithms.sb3.base import SB3Learner
@@ -14,15 +15,18 @@ from rlcli.algorithms.sb3.base import SB3Learner
 
 class A2CLearner(SB3Learner):
     algorithm = sb3.A2C
+    fast_overrides = FastA2C
 
 
 class PPOLearner(SB3Learner):
     algorithm = sb3.PPO
+    fast_overrides = FastPPO
 
 
 class MaskablePPOLearner(SB3Learner):
     algorithm = sb3_contrib.MaskablePPO
     actor_class = MaskedActor
+    fast_overrides = FastPPO
 
 
 class RecurrentPPOLearner(SB3Learner):

@@ -1,0 +1,11 @@
+environment: {id: Hopper-v5, n_envs: 8, normalize: true}
+steps: 500_000
+algorithm:
+  name: ppo
+  n_steps: 512
+  batch_size: 256
+  gamma: 0.995
+  gae_lambda: 0.97
+  learning_rate: {linear: [6e-4, 0]}
+  policy_kwargs: {log_std_init: -0.5}
+log_every: 20_000

@@ -1,0 +1,63 @@
+"""Fills an on-policy algorithm's rollout buffer."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from rlcli.algorithms.fast.model import Exploring, compiled
+from rlcli.engine.collector import collect
+
+
+class FastRollouts(Exploring):
+    """Replaces `collect_rollouts`, for a model with one of SB3's actor-critic policies."""
+
+    def collect_rollouts(self, env: Any, _: Any, buffer: Any, n_rollout_steps: int, *__: Any) -> bool:
+        masked, steps = hasattr(buffer, "action_masks"), count()
+
+        def choose(observation: Any) -> Any:
+            if not masked:
+                return self._act(observation, None, *self._noise_for(next(steps)))
+            masks = np.array(env.env_method("action_masks"))
+            return *self._act(observation, masks), masks
+
+        rollout = collect(env, self._last_obs, choose, n_rollout_steps)
+        rollout.bootstrap(self._value, self.gamma)
+        _, actions, buffer.values, buffer.log_probs, *masks = rollout.choices
+        buffer.observations, buffer.rewards = rollout.observations, rollout.rewards
+        buffer.actions = actions.reshape(n_rollout_steps, self.n_envs, -1)
+        buffer.episode_starts = np.concatenate([self._last_episode_starts[None], rollout.ended[:-1]], dtype=np.float32)
+        next_values = self._value(rollout.next_observation)
+        buffer.advantages = rollout.advantages(buffer.values, next_values, self.gamma, self.gae_lambda)
+        buffer.returns = buffer.advantages + buffer.values
+        if masked:
+            buffer.action_masks = masks[0]
+        buffer.full, buffer.generator_ready = True, False
+        self._last_obs, self._last_episode_starts = rollout.next_observation, rollout.ended[-1]
+        self.num_timesteps += n_rollout_steps * self.n_envs
+        return True
+
+    @compiled
+    @torch.no_grad()
+    def _act(self, observation: Any, masks: Any, *noise: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        self.policy.set_training_mode(False)
+        self._use_noise(noise)
+        actions, values, log_probs = self.policy(observation, **masking(masks))
+        allowed = actions
+        if isinstance(space := self.action_space, spaces.Box):
+            low, high = actions.new_tensor(space.low.tolist()), actions.new_tensor(space.high.tolist())
+            squashed = self.policy.squash_output
+            allowed = low + 0.5 * (actions + 1.0) * (high - low) if squashed else actions.clamp(low, high)
+        return allowed, actions, values.flatten(), log_probs
+
+    @compiled
+    @torch.no_grad()
+    def _value(self, observation: Any) -> torch.Tensor:
+        self.policy.set_training_mode(False)
+        return self.policy.predict_values(observation)
+
+
+def masking(masks: torch.Tensor | None) -> dict[str, torch.Tensor]:
+    return {} if masks is None else {"action_masks": masks}

@@ -1,0 +1,1 @@
+"""What makes training fast: torch code recorded once and replayed in ONNX Runtime, an optimizer, and a collector."""

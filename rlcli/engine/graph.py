@@ -1,0 +1,115 @@
+"""A run of steps as one ONNX graph, which reads and writes the recorded tensors' own memory."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from torch import Tensor
+
+from rlcli.engine import messages
+from rlcli.engine.messages import TYPES
+from rlcli.engine.tape import storage
+
+
+def _in_memory_order(tensor: Tensor) -> tuple[Tensor, list[int]]:
+    """The tensor with its axes sorted as they lie in memory, and the permutation that undoes that."""
+    if tensor.is_contiguous():
+        return tensor, list(range(tensor.ndim))
+    order = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride(axis))
+    return tensor.permute(order), np.argsort(order).tolist()
+
+
+def fills_storage(tensor: Tensor) -> bool:
+    return _in_memory_order(tensor)[0].is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes()
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.inputs: dict[str, Tensor] = {}
+        # For each storage that is computed here: its value's name, and a contiguous tensor that fills it.
+        self.computed: dict[int, tuple[str, Tensor]] = {}
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"n{len(self.nodes)}"
+        self.nodes.append(messages.node(operator, inputs, name, attributes))
+        return name
+
+    def constant(self, value: Any, dtype: torch.dtype = torch.int64) -> str:
+        name = f"c{len(self.constants)}"
+        with np.errstate(over="ignore"):
+            self.constants.append(messages.constant(name, np.asarray(value, _numpy_type(dtype)), dtype))
+        return name
+
+    def reshaped(self, name: str, shape: Sequence[int]) -> str:
+        return self.node("Reshape", name, self.constant(shape))
+
+    def read(self, value: Any, dtype: torch.dtype | None = None, *, broadcast: bool = True) -> str:
+        """A number, or any view of any tensor. Without `broadcast`, an expanded axis keeps the size 1."""
+        if not isinstance(value, Tensor):
+            return self.constant(value, dtype or torch.float32)
+        compact = value[tuple(slice(None) if stride else slice(1) for stride in value.stride())]
+        name = self._view(compact)
+        if dtype and dtype != value.dtype:
+            name = self.node("Cast", name, to=TYPES[dtype])
+        if broadcast and compact.shape != value.shape:
+            name = self.node("Expand", name, self.constant(value.shape))
+        return name
+
+    def _view(self, view: Tensor) -> str:
+        ordered, undo = _in_memory_order(view)
+        if storage(view) in self.computed and fills_storage(view):
+            name, whole = self.computed[storage(view)]
+            name = name if whole.shape == ordered.shape else self.reshaped(name, ordered.shape)
+        elif storage(view) not in self.computed and ordered.is_contiguous():
+            name = self._input(ordered)
+        else:
+            size = view.untyped_storage().nbytes() // view.itemsize
+            places = np.array(view.storage_offset())
+            for length, stride in zip(view.shape, view.stride(), strict=True):
+                places = places[..., None] + stride * np.arange(length)
+            return self.node("Gather", self._view(view.as_strided([size], [1], 0)), self.constant(places))
+        return name if undo == sorted(undo) else self.node("Transpose", name, perm=undo)
+
+    def _input(self, tensor: Tensor) -> str:
+        name = f"{tensor.data_ptr()} {tensor.dtype} {tensor.shape}"
+        self.inputs[name] = tensor
+        return name
+
+    def write(self, tensor: Tensor, name: str) -> None:
+        ordered, undo = _in_memory_order(tensor)
+        if undo != sorted(undo):
+            name = self.node("Transpose", name, perm=np.argsort(undo).tolist())
+        self.computed[storage(tensor)] = name, ordered
+
+    def runner(self, needed: set[int], threads: int) -> Callable[[], None]:
+        """Computes the `needed` storages into their memory. The other values never leave ONNX Runtime."""
+        outputs = {self.node("Identity", name): whole for key, (name, whole) in self.computed.items() if key in needed}
+        model = messages.model(self.nodes, self.constants, self.inputs, outputs)
+        session = onnxruntime.InferenceSession(model, _options(threads), ["CPUExecutionProvider"])
+        binding = session.io_binding()
+        for bind, side in ((binding.bind_input, self.inputs), (binding.bind_output, outputs)):
+            for name, tensor in side.items():
+                bind(name, "cpu", 0, _numpy_type(tensor.dtype), tuple(tensor.shape), tensor.data_ptr())
+        run: Any = partial(session.run_with_iobinding, binding)
+        # The binding holds only addresses.
+        run.tensors = [*self.inputs.values(), *outputs.values()]
+        return run
+
+
+def _numpy_type(dtype: torch.dtype) -> Any:
+    return np.dtype(str(dtype).removeprefix("torch."))
+
+
+def _options(threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    options.use_deterministic_compute = True
+    # Each graph has threads of its own, which must not spin while the next graph runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
