@@ -1,5 +1,6 @@
 """The training jobs that are timed. The hyperparameters are RL Zoo's (Raffin, 2020); those for v4 tasks run on v5."""
 
+import random
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,6 +24,11 @@ class Case:
     @property
     def name(self) -> str:
         return f"{self.algorithm}-{self.environment.partition('-')[0].lower()}"
+
+    @property
+    def title(self) -> str:
+        layers = "x".join(map(str, self.network.get("net_arch", ())))
+        return ", ".join(filter(None, (self.algorithm, self.environment, layers, f"{self.steps:,} steps")))
 
     @property
     def zoo_algorithm(self) -> str:
@@ -124,7 +130,7 @@ CASES = [
 ]
 
 _LSTM = {"ortho_init": False, "activation_fn": "relu", "lstm_hidden_size": 64, "net_arch": [64]}
-# The other algorithms, which need only be no slower than RL Zoo, and the PPO job that `rlcli verify` is held against.
+# The other algorithms, which need only be no slower than RL Zoo, and the job that `walker-fast` is held against.
 OTHERS = [
     Case("ppo", "Walker2d-v5", 90_000, _WALKER_PPO, normalize=True),
     Case("ddpg", "Pendulum-v1", 26_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),
@@ -135,3 +141,28 @@ OTHERS = [
         "recurrent_ppo", "CartPole-v1", 120_000, _CARTPOLE_PPO | {"policy": "MlpLstmPolicy"}, _LSTM, 8, normalize=True
     ),
 ]
+
+# Nothing is tuned on these.
+_DISCRETE_TASKS = ["Acrobot-v1", "MountainCar-v0"]
+_BOX_TASKS = [
+    "MountainCarContinuous-v0",
+    "InvertedDoublePendulum-v5",
+    "Reacher-v5",
+    "Pusher-v5",
+    "Swimmer-v5",
+    "Ant-v5",
+]
+_LAYERS = [[32, 32], [128, 128], [96, 96, 96], [192, 96], [320, 320]]
+
+
+def held_out(seed: int) -> list[Case]:
+    """Three of the jobs, each moved to another task and network."""
+    draw = random.Random(seed)
+    return [
+        replace(
+            case,
+            environment=draw.choice(_DISCRETE_TASKS if case.environment == "CartPole-v1" else _BOX_TASKS),
+            network=case.network | {"net_arch": draw.choice(_LAYERS)},
+        )
+        for case in draw.sample(CASES, 3)
+    ]

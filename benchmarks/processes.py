@@ -47,4 +47,5 @@ def typical(costs: Sequence[Cost]) -> float:
 
 def seconds_cell(costs: Sequence[Cost], digits: int = 1) -> str:
     times = [cost.seconds for cost in costs]
-    return f"{typical(costs):.{digits}f} ({min(times):.{digits}f} to {max(times):.{digits}f})"
+    spread = f" ({min(times):.{digits}f} to {max(times):.{digits}f})" if len(times) > 1 else ""
+    return f"{typical(costs):.{digits}f}{spread}"

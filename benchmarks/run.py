@@ -1,27 +1,25 @@
-"""Measures start-up, training beside RL Zoo, and memory, and prints Markdown tables. Use an idle Linux machine."""
+"""Measures speed and memory beside RL Zoo, SBX and SB3, and prints Markdown tables. Use an idle Linux machine."""
 
 import compileall
-import subprocess
+import re
 import sys
 import tempfile
-import venv
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchmarks.cases import CASES
+from benchmarks.acting import acting
+from benchmarks.cases import CASES, OTHERS, Case, held_out
 from benchmarks.processes import Command, in_alternation, measure, seconds_cell, typical
-from rlcli.recipe.yaml_text import dump_yaml
+from benchmarks.tables import show
+from benchmarks.training import commands, training
 
 ROOT = Path(__file__).parents[1]
 RLCLI = Path(sys.executable).with_name("rlcli")
-
-
-def show(*cells: object, heading: bool = False) -> None:
-    print(
-        "\n" * heading + f"| {' | '.join(map(str, cells))} |" + ("\n" + "|---" * len(cells) + "|") * heading, flush=True
-    )
 
 
 def startup(repeats: int) -> None:
@@ -34,39 +32,14 @@ def startup(repeats: int) -> None:
         show(f"`rlcli check {name}`", seconds_cell(costs, 2), f"{typical(costs) / typical(torch):.2f}")
 
 
-def zoo_python() -> Path:
-    """RL Zoo, in an environment of its own, on the same versions of everything that we share."""
-    folder = ROOT / ".venv-zoo"
-    if not (folder / "bin" / "rl_zoo3").exists():
-        venv.create(folder, with_pip=True)
-        packages = ["-c", str(ROOT / "constraints.txt"), "rl-zoo3==2.9.2", "gymnasium[mujoco]"]
-        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
-    return folder / "bin" / "python"
-
-
-def training(repeats: int) -> None:
-    python = zoo_python()
-    show(
-        "job",
-        "rlcli, s",
-        "RL Zoo, s",
-        "RL Zoo on one thread, s",
-        "speed against the faster",
-        "peak MB, rlcli / Zoo",
-        heading=True,
-    )
-    for case in CASES:
-        with tempfile.TemporaryDirectory() as folder:
-            recipe, entry = Path(folder, "recipe.yaml"), Path(folder, "zoo.yml")
-            recipe.write_text(dump_yaml(case.recipe()))
-            entry.write_text(dump_yaml(case.zoo_entry()))
-            zoo: Command = [python, "-m", "rl_zoo3.train", "--algo", case.algorithm, "--env", case.environment]
-            zoo = [*zoo, "--conf-file", entry, "--seed", "0", "--device", "cpu"]
-            ours, *theirs = in_alternation([[RLCLI, "train", recipe], zoo, [*zoo, "--num-threads", "1"]], repeats)
-        ratio = min(map(typical, theirs)) / typical(ours)
-        peaks = f"{ours[0].peak_megabytes:.0f} / {theirs[0][0].peak_megabytes:.0f}"
-        job = f"{case.algorithm}, {case.environment}, {case.steps:,} steps"
-        show(job, *map(seconds_cell, (ours, *theirs)), f"{ratio:.2f}x", peaks)
+def first_run(repeats: int) -> None:
+    """A job of one update, which is all start-up. rlcli's only cache is Python's bytecode."""
+    with tempfile.TemporaryDirectory() as folder:
+        sides = commands(replace(CASES[0], steps=256), Path(folder))
+        cold = ["env", f"PYTHONPYCACHEPREFIX={folder}/empty", "PYTHONDONTWRITEBYTECODE=1"]
+        show("one PPO update on CartPole, s", "rlcli", "RL Zoo", "SBX", heading=True)
+        for label, prefix in (("first run, with no bytecode", cold), ("warm", [])):
+            show(label, *map(seconds_cell, in_alternation([[*prefix, *side] for side in sides], repeats)))
 
 
 def memory(_: int) -> None:
@@ -85,15 +58,25 @@ def memory(_: int) -> None:
             show(job, f"{short:.0f}", f"{long:.0f}", f"{long / short - 1:+.1%}")
 
 
-PARTS = {"startup": startup, "training": training, "memory": memory}
+def main(
+    parts: Annotated[list[str] | None, typer.Argument(help="Default: all, as named in docs/performance.md.")] = None,
+    repeats: int = 3,
+    only: Annotated[str, typer.Option(help="Only the training jobs whose names, such as ppo-hopper, match.")] = "",
+    scale: Annotated[float, typer.Option(help="Shortens each training job to this share.")] = 1.0,
+    draw: Annotated[int, typer.Option(help="The seed that draws the held-out jobs.")] = 0,
+) -> None:
+    def timing(cases: list[Case]) -> Callable[[int], None]:
+        return partial(training, [case.scaled(scale) for case in cases if re.search(only, case.name)])
 
-
-def main(parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None, repeats: int = 3) -> None:
+    known = {"training": timing(CASES), "held-out": timing(held_out(draw)), "others": timing(OTHERS)}
+    known |= {"first-run": first_run, "acting": acting, "startup": startup, "memory": memory}
+    if unknown := set(parts or ()) - set(known):
+        raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(known)}.")
     # pip has compiled every other package's bytecode, and a checkout may have none.
     for package in ("rlcli", "plugins"):
         compileall.compile_dir(ROOT / package, quiet=1)
-    for part in parts or PARTS:
-        PARTS[part](repeats)
+    for part in parts or known:
+        known[part](repeats)
 
 
 if __name__ == "__main__":

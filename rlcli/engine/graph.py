@@ -95,9 +95,10 @@ class Graph:
         for bind, side in ((binding.bind_input, self.inputs), (binding.bind_output, outputs)):
             for name, tensor in side.items():
                 bind(name, "cpu", 0, _numpy_type(tensor.dtype), tuple(tensor.shape), tensor.data_ptr())
-        run: Any = partial(session.run_with_iobinding, binding)
+        # The Python method around this one takes as long as a small network does.
+        run: Any = partial(session._sess.run_with_iobinding, binding._iobinding, None)
         # The binding holds only addresses.
-        run.tensors = [*self.inputs.values(), *outputs.values()]
+        run.keeps = [session, binding, *self.inputs.values(), *outputs.values()]
         return run
 
 

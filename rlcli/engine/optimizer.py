@@ -53,7 +53,7 @@ class Optimizer:
             self._state["step"] = self.weights.new_zeros(())
 
     def minimize(self, loss: Tensor, max_grad_norm: float | None = None, unless: Tensor | None = None) -> None:
-        """One step down the gradient, which is first shortened to `max_grad_norm`. None is taken if `unless` is true."""
+        """One step down the gradient, shortened to `max_grad_norm`, unless a condition holds."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         gradient = torch.cat([part.reshape(-1) for part in gradients])
         step = partial(self._step, max_grad_norm)

@@ -1,6 +1,7 @@
 """Turns recorded steps into a few calls: ONNX graphs, and between them whatever stays in torch or Python."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
 
 from torch import Tensor
@@ -13,6 +14,8 @@ from rlcli.engine.tape import Step, storage, tensors_in
 Call = Callable[[], object]
 # Below about this many multiplications in a graph, waking more threads costs more than it saves.
 _WORTH_THREADS = 20_000_000
+# As methods these are quicker to call, which shows when they run at each step of the environment.
+_NOISE: dict[str, Callable[..., object]] = {"normal_": Tensor.normal_, "exponential_": Tensor.exponential_}
 
 
 def _storages(tensors: Iterable[Tensor]) -> set[int]:
@@ -50,7 +53,7 @@ def _translate(step: Step, graph: Graph) -> bool:
 def _in_torch(step: Step) -> Call:
     if step.constant is not None:
         return partial(step.results[0].copy_, step.constant)
-    call = partial(step.function, *step.arguments, **step.keywords)
+    call = partial(_NOISE.get(step.name, step.function), *step.arguments, **step.keywords)
     if not step.results:
         return call
     given = _storages(step.changes)
@@ -76,30 +79,48 @@ def _multiplications(steps: list[Step]) -> int:
     return total
 
 
+@dataclass
+class _Stretch:
+    """A graph, and the steps outside it that run before and after it."""
+
+    before: list[Step] = field(default_factory=list)
+    graph: Graph = field(default_factory=Graph)
+    inside: list[Step] = field(default_factory=list)
+    after: list[Step] = field(default_factory=list)
+
+    def must_finish_before(self, step: Step, created: set[int]) -> bool:
+        # Tensors from outside may share memory without sharing a storage, so they all count as one.
+        def places(tensors: Iterable[Tensor]) -> set[int]:
+            return {place if place in created else 0 for place in _storages(tensors)}
+
+        read = places(tensor for waiting in self.after for tensor in waiting.reads)
+        written = places(tensor for waiting in self.after for tensor in waiting.writes)
+        return bool(places(step.reads) & written or places(step.writes) & (read | written))
+
+    def add(self, step: Step, created: set[int]) -> None:
+        if _translate(step, self.graph):
+            self.inside.append(step)
+            return
+        written, computed = _storages(step.writes), set(self.graph.computed)
+        in_use = computed | _storages(self.graph.inputs.values())
+        involved = written - created or written & in_use or _storages(step.reads) & computed
+        # Noise, for one, has nothing to do with the graph so far, and so can be drawn ahead of it.
+        (self.after if self.after or (self.inside and involved) else self.before).append(step)
+
+
 def plan(steps: list[Step], results: list[Tensor], created: set[int], threads: int) -> list[Call]:
     """Calls that leave in `results` what the steps would, from what their inputs hold by then."""
-    parts: list[Step | tuple[Graph, list[Step]]] = []
-    graph, inside = Graph(), list[Step]()
+    stretches = [_Stretch()]
     for step in _without_dead_ends(steps, results):
-        if _translate(step, graph):
-            inside.append(step)
-            continue
-        written = _storages(step.writes)
-        in_use = set(graph.computed) | _storages(graph.inputs.values())
-        # A step that has nothing to do with the graph, such as drawing noise, goes before it and leaves it whole.
-        if inside and (written - created or written & in_use or _storages(step.reads) & set(graph.computed)):
-            parts.append((graph, inside))
-            graph, inside = Graph(), []
-        parts.append(step)
-    parts += [(graph, inside)] if inside else []
+        if stretches[-1].must_finish_before(step, created):
+            stretches.append(_Stretch())
+        stretches[-1].add(step, created)
 
-    needed, calls = _storages(results), []
-    for part in reversed(parts):
-        if isinstance(part, Step):
-            calls.append(_in_torch(part))
-            needed |= _storages(part.reads)
-        else:
-            graph, inside = part
-            calls.append(graph.runner(needed, threads if _multiplications(inside) >= _WORTH_THREADS else 1))
-            needed |= _storages(graph.inputs.values())
-    return calls[::-1]
+    needed, calls = _storages(results), list[Call]()
+    for stretch in reversed(stretches):
+        needed |= _storages(tensor for step in stretch.after for tensor in step.reads)
+        used = threads if _multiplications(stretch.inside) >= _WORTH_THREADS else 1
+        graph = [stretch.graph.runner(needed, used)] if stretch.inside else []
+        calls = [*map(_in_torch, stretch.before), *graph, *map(_in_torch, stretch.after), *calls]
+        needed |= _storages([*stretch.graph.inputs.values(), *(x for step in stretch.before for x in step.reads)])
+    return calls

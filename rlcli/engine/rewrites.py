@@ -1,4 +1,4 @@
-"""Operators that ONNX Runtime lacks or runs slowly, in terms of those it runs well. NotImplemented keeps the operator."""
+"""Operators that ONNX Runtime lacks or runs slowly, in terms of others. NotImplemented keeps the operator."""
 
 from collections.abc import Callable
 from math import prod
@@ -31,9 +31,9 @@ def _huber_backward(gradient: Tensor, x: Tensor, target: Tensor, reduction: int,
 
 
 def _power(x: Tensor, exponent: Any) -> Any:
-    if not x.is_floating_point() or exponent not in (1, 2):
+    if not x.is_floating_point() or exponent not in (0, 1, 2):
         return NotImplemented
-    return x * x if exponent == 2 else x.clone()
+    return x * x if exponent == 2 else x.clone() if exponent else torch.ones_like(x)
 
 
 def _variance(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:

@@ -1,11 +1,13 @@
 """The copies of a task that a learner steps together."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
+from rlcli.environments.formats import all_finite
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
 from rlcli.errors import FOREIGN_ERRORS, RunError
 from rlcli.seeding import Stream, episode_seed
@@ -31,7 +33,7 @@ class Batch(VecEnv):
     def observations(self) -> Any:
         return self.observation_format.join(dict(self._frames))
 
-    def _prepared(self, observations: list[Observation], earlier: Observation | None = None) -> Observation:
+    def _prepared(self, observations: Sequence[Observation], earlier: Observation | None = None) -> Observation:
         """Frames are joined along the second axis, oldest first, with zeros before an episode's start."""
         frames, depth = {}, self.observation_format.frame_stack
         for key, part in self.observation_format.parts.items():
@@ -59,7 +61,7 @@ class Batch(VecEnv):
         return self.observations
 
     def step_async(self, actions: np.ndarray) -> None:
-        if not np.isfinite(actions).all():
+        if not all_finite(actions):
             raise RunError("The policy chose a NaN action.")
         self._actions = self.action_format.to_env(actions)
 
@@ -68,7 +70,8 @@ class Batch(VecEnv):
             outcomes = [task.step(action) for task, action in zip(self.tasks, self._actions, strict=True)]
         except FOREIGN_ERRORS as error:
             raise environment_failure(error) from error
-        arrivals = self._frames = self._prepared([outcome[0] for outcome in outcomes], self._frames)
+        seen, rewards, *_ = zip(*outcomes, strict=False)
+        arrivals = self._frames = self._prepared(seen, self._frames)
         dones, infos = np.zeros(self.num_envs, bool), []
         for index, (_, reward, terminated, truncated, info) in enumerate(outcomes):
             info = info | {"TimeLimit.truncated": truncated and not terminated}
@@ -84,7 +87,7 @@ class Batch(VecEnv):
                     self._frames = {key: frames.copy() for key, frames in arrivals.items()}
                 self._restart(index)
         self.arrivals = self.observation_format.join(arrivals)
-        self.rewards = np.array([outcome[1] for outcome in outcomes], np.float32)
+        self.rewards = np.array(rewards, np.float32)
         return self.observations, self.rewards.copy(), dones, infos
 
     def _restart(self, index: int) -> None:

@@ -19,6 +19,11 @@ def _kind(space: spaces.Space[Any]) -> str:
     return next(kind.__name__ for kind in _SUPPORTED if isinstance(space, kind))
 
 
+def all_finite(array: np.ndarray) -> bool:
+    # On a few numbers, this takes a quarter of the time of `.all()`.
+    return 0 not in np.isfinite(array).tobytes()
+
+
 def with_plain_sizes(space: Any) -> Any:
     """SB3 sums a MultiDiscrete's sizes into a NumPy integer, which torch's LSTM refuses as a width."""
     for member in space.values() if isinstance(space, spaces.Dict) else [space]:
@@ -103,9 +108,11 @@ class ObservationFormat:
         return with_plain_sizes(spaces.Dict(list(members.items())) if self.keyed else members[PLAIN])
 
     def split(self, observation: Any) -> dict[str, Any]:
+        if not self.keyed:
+            return {PLAIN: observation}
         if isinstance(self.raw, spaces.Tuple):
             return dict(zip(self.parts, observation, strict=True))
-        return {key: observation[key] for key in self.parts} if self.keyed else {PLAIN: observation}
+        return {key: observation[key] for key in self.parts}
 
     def join(self, parts: dict[str, Any]) -> Any:
         """What a learner takes: the one array, or a dict of them."""
@@ -126,6 +133,7 @@ class ActionFormat:
             )
         self.kind = _kind(self.raw)
         self.start = getattr(self.raw, "start", 0)
+        self._offset, self._batch_shape = bool(np.any(self.start)), (-1, *self.raw.shape)
         self.bytes = 8 * prod(self.raw.shape)
         if self.kind != "Box":
             return
@@ -154,10 +162,10 @@ class ActionFormat:
         )
 
     def to_env(self, batch: np.ndarray) -> np.ndarray:
-        batch = batch.reshape(-1, *self.raw.shape)
-        return self.cast(batch if self.kind == "Box" else batch + self.start)
+        batch = batch.reshape(self._batch_shape)
+        return self.cast(batch + self.start if self._offset else batch)
 
     def cast(self, batch: np.ndarray) -> np.ndarray:
         batch = batch.astype(self.raw.dtype)
         # A float32 bound can lie just outside a float64 one.
-        return batch.clip(self.raw.low, self.raw.high) if batch.dtype == np.float64 else batch
+        return batch.clip(self.raw.low, self.raw.high) if batch.dtype.char == "d" else batch

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlcli.environments.formats import ActionFormat, ObservationFormat
+from rlcli.environments.formats import ActionFormat, ObservationFormat, all_finite
 from rlcli.errors import InputError, RunError, failed
 
 # Past this many steps an episode is not replayed, so that an endless one does not fill the memory.
@@ -82,6 +82,7 @@ class Task:
         self.env, self.score = env, score
         self.observations = ObservationFormat(env.observation_space, frame_stack)
         self.actions = ActionFormat(env.action_space)
+        self._shapes = {key: part.raw.shape for key, part in self.observations.parts.items()}
         self.has_lives, self.whole_games = has_lives, whole_games
         self.observation: Observation = {}
         self.finished: Episode | None = None
@@ -140,9 +141,9 @@ class Task:
         parts = {}
         for key, value in self.observations.split(observation).items():
             parts[key] = array = np.array(value)
-            if array.shape != (shape := self.observations.parts[key].raw.shape):
+            if array.shape != (shape := self._shapes[key]):
                 raise RunError(f"The environment's `{key}` has the shape {array.shape}, and its space says {shape}.")
-            if array.dtype.kind == "f" and not np.isfinite(array).all():
+            if array.dtype.kind == "f" and not all_finite(array):
                 raise RunError(f"The environment's `{key}` holds NaN or infinity, at step {self.length} of an episode.")
         return parts
 

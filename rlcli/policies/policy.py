@@ -1,11 +1,14 @@
 """A trained policy, as Python programs and evaluation use it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from rlcli.algorithms.learner import Tensors
+from rlcli.engine.compiled import Compiled, in_torch
+from rlcli.environments.formats import all_finite
 from rlcli.errors import InputError, failed
 from rlcli.policies.graph import PolicyGraph
 from rlcli.policies.snapshot import Snapshot
@@ -19,7 +22,11 @@ class Policy:
         self.card = snapshot.card
         self.graph = PolicyGraph(snapshot, imports)
         self.observation_space, self.action_space = self.card.observations.raw, self.card.actions.raw
-        self._state: Tensors | None = None
+        self._observations, self._actions = self.card.observations, self.card.actions
+        self._blank = {name: zeros.numpy() for name, zeros in self.graph.initial_state().items()}
+        self._state: dict[str, np.ndarray] | None = None
+        ways = (True, False) if self.graph.actor.compilable else ()
+        self._compiled = {way: Compiled(partial(self._forward, way)) for way in ways}
 
     def reset(self) -> None:
         """Forgets the episode so far. Call it after `env.reset` if the policy is recurrent or stacks frames."""
@@ -27,7 +34,7 @@ class Policy:
 
     def predict(self, observation: Any, *, deterministic: bool = True, action_mask: Any = None) -> Any:
         """The action for one observation, or a batch of actions for a batch."""
-        settings, parts = self.graph.settings, self.card.observations.parts
+        settings, parts = self.graph.settings, self._observations.parts
         if not deterministic and not settings.stochastic:
             raise InputError(f"A policy trained by {settings.name} is deterministic, and cannot sample.")
         if settings.masked != (action_mask is not None):
@@ -35,14 +42,14 @@ class Policy:
                 f"A policy trained by {settings.name} takes {'an' if settings.masked else 'no'} action_mask."
             )
         try:
-            arrays = {key: np.array(v, np.float32) for key, v in self.card.observations.split(observation).items()}
+            arrays = {key: np.array(v, np.float32) for key, v in self._observations.split(observation).items()}
             single = all(arrays[key].shape == part.raw.shape for key, part in parts.items())
             fits = single or all(arrays[key].ndim and arrays[key].shape[1:] == p.raw.shape for key, p in parts.items())
         except (LookupError, TypeError, ValueError):
             fits = False
         if not fits:
             raise InputError(f"The observation does not fit {self.observation_space}, alone or as a batch.")
-        if not all(np.isfinite(array).all() for array in arrays.values()):
+        if not all(map(all_finite, arrays.values())):
             raise InputError("The observation holds NaN or infinity.")
         actions = self.act(
             {key: array[None] for key, array in arrays.items()} if single else arrays, action_mask, deterministic
@@ -53,16 +60,24 @@ class Policy:
 
     def act(self, observations: dict[str, np.ndarray], mask: Any, deterministic: bool) -> np.ndarray:
         """As `predict`, for a batch that is already split into parts and known to fit."""
-        tensors = {key: torch.as_tensor(value, dtype=torch.float32) for key, value in observations.items()}
-        size = len(next(iter(tensors.values())))
-        if not self._state:
-            self._state = {name: zeros.repeat_interleave(size, 0) for name, zeros in self.graph.initial_state().items()}
-        elif len(next(iter(self._state.values()))) != size:
+        size = len(next(iter(observations.values())))
+        if self._state is None:
+            self._state = {name: zeros.repeat(size, 0) for name, zeros in self._blank.items()}
+        elif self._state and len(next(iter(self._state.values()))) != size:
             raise InputError("This policy has memory, so call reset() before changing the size of the batch.")
-        mask = None if mask is None else torch.from_numpy(np.array(mask, bool).reshape(size, -1))
+        mask = None if mask is None else np.array(mask, bool).reshape(size, -1)
         try:
-            with torch.inference_mode():
-                actions, self._state = self.graph.forward(tensors, self._state, mask, deterministic)
+            # A batch may have any size, and recording each would cost more than it saves.
+            if size == 1 and self._compiled:
+                actions, self._state = self._compiled[bool(deterministic)](observations, self._state, mask)
+            else:
+                actions, self._state = in_torch(
+                    partial(self._forward, deterministic), "cpu", observations, self._state, mask
+                )
         except Exception as error:
             raise failed(f"The actor {type(self.graph.actor).__name__}", error) from error
-        return self.card.actions.cast(actions.numpy())
+        return self._actions.cast(actions)
+
+    @torch.no_grad()
+    def _forward(self, deterministic: bool, observations: Tensors, state: Tensors, mask: Any) -> Any:
+        return self.graph.forward({key: part.float() for key, part in observations.items()}, state, mask, deterministic)

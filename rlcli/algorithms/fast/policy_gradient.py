@@ -94,6 +94,6 @@ class FastPPO(_PolicyGradient):
         loss = policy_loss + scheduled["ent_coef"] * entropy_loss + self.vf_coef * value_loss
         kl = (ratios - 1 - log_ratios).mean()
         too_far = kl > _KL_MARGIN * (self.target_kl or torch.inf)
-        self.policy.optimizer.minimize(loss, self.max_grad_norm, unless=too_far)
         clipped = ((ratios - 1).abs() > clip).float().mean()
+        self.policy.optimizer.minimize(loss, self.max_grad_norm, unless=too_far)
         return figures(entropy_loss, policy_loss, value_loss, kl, clipped, loss, too_far.float())

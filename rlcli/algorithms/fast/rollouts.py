@@ -1,14 +1,19 @@
 """Fills an on-policy algorithm's rollout buffer."""
 
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from torch.utils._pytree import tree_map_only
 
 from rlcli.algorithms.fast.model import Exploring, compiled
 from rlcli.engine.collector import collect
+
+# Observations are scored this many numbers at a time, which bounds the memory that images take.
+_MOST_NUMBERS = 2**20
 
 
 class FastRollouts(Exploring):
@@ -25,7 +30,8 @@ class FastRollouts(Exploring):
 
         rollout = collect(env, self._last_obs, choose, n_rollout_steps)
         rollout.bootstrap(self._value, self.gamma)
-        _, actions, buffer.values, buffer.log_probs, *masks = rollout.choices
+        _, actions, *masks = rollout.choices
+        buffer.values, buffer.log_probs = self._scores(rollout.observations, actions, masks[0] if masked else None)
         buffer.observations, buffer.rewards = rollout.observations, rollout.rewards
         buffer.actions = actions.reshape(n_rollout_steps, self.n_envs, -1)
         buffer.episode_starts = np.concatenate([self._last_episode_starts[None], rollout.ended[:-1]], dtype=np.float32)
@@ -44,13 +50,35 @@ class FastRollouts(Exploring):
     def _act(self, observation: Any, masks: Any, *noise: torch.Tensor) -> tuple[torch.Tensor, ...]:
         self.policy.set_training_mode(False)
         self._use_noise(noise)
-        actions, values, log_probs = self.policy(observation, **masking(masks))
+        actions = self.policy(observation, **masking(masks))[0]
         allowed = actions
         if isinstance(space := self.action_space, spaces.Box):
             low, high = actions.new_tensor(space.low.tolist()), actions.new_tensor(space.high.tolist())
             squashed = self.policy.squash_output
             allowed = low + 0.5 * (actions + 1.0) * (high - low) if squashed else actions.clamp(low, high)
-        return allowed, actions, values.flatten(), log_probs
+        return allowed, actions
+
+    def _scores(self, observations: Any, actions: np.ndarray, masks: Any) -> np.ndarray:
+        """The values and log-probabilities, which cost far less for many steps at once than for each."""
+        numbers = sum(
+            part[0].size for part in (observations.values() if isinstance(observations, dict) else [observations])
+        )
+        span = max(_MOST_NUMBERS // numbers, 1)
+        if span >= len(actions):
+            return self._score(observations, actions, masks)
+        pieces = (
+            tree_map_only(np.ndarray, itemgetter(slice(start, start + span)), (observations, actions, masks))
+            for start in range(0, len(actions), span)
+        )
+        return np.concatenate([self._score(*piece) for piece in pieces], axis=1)
+
+    @compiled
+    @torch.no_grad()
+    def _score(self, *steps: Any) -> torch.Tensor:
+        self.policy.set_training_mode(False)
+        observations, actions, masks = tree_map_only(torch.Tensor, lambda part: part.flatten(0, 1), steps)
+        values, log_probs, _ = self.policy.evaluate_actions(observations, actions, **masking(masks))
+        return torch.stack([values.flatten(), log_probs]).view(2, -1, self.n_envs)
 
     @compiled
     @torch.no_grad()

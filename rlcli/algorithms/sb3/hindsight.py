@@ -64,6 +64,15 @@ class HindsightBuffer(HerReplayBuffer):
         compute = self.task.get_wrapper_attr("compute_terminated")
         return np.array([compute(*row) for row in rows], bool)
 
+    def sample(self, batch_size: int, env: Any = None) -> DictReplayBufferSamples:
+        # SB3 searches every row for finished episodes at each call, including the rows that are not yet filled.
+        lengths = self.ep_length
+        self.ep_length = lengths if self.full else lengths[: self.pos]
+        try:
+            return super().sample(batch_size, env)
+        finally:
+            self.ep_length = lengths
+
     def _get_virtual_samples(self, rows: Any, copies: Any, env: Any = None) -> DictReplayBufferSamples:
         before = {key: stored[rows, copies] for key, stored in self.observations.items()}
         after = {key: stored[rows, copies] for key, stored in self.next_observations.items()}
