@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
+from numpy.lib.stride_tricks import as_strided
 from torch import Tensor
 
 from rlcli.engine import messages
@@ -68,12 +71,24 @@ class Graph:
         elif storage(view) not in self.computed and ordered.is_contiguous():
             name = self._input(ordered)
         else:
-            size = view.untyped_storage().nbytes() // view.itemsize
-            places = np.array(view.storage_offset())
-            for length, stride in zip(view.shape, view.stride(), strict=True):
-                places = places[..., None] + stride * np.arange(length)
-            return self.node("Gather", self._view(view.as_strided([size], [1], 0)), self.constant(places))
+            name = self._part(ordered)
         return name if undo == sorted(undo) else self.node("Transpose", name, perm=undo)
+
+    def _part(self, view: Tensor) -> str:
+        """A view that leaves out some of its storage."""
+        size, offset = view.untyped_storage().nbytes() // view.itemsize, int(view.storage_offset())
+        whole = self._view(view.as_strided([size], [1], 0))
+        lengths, strides = [*view.squeeze().shape, 1], [size, *view.squeeze().stride(), 1]
+        grid = [outer // inner for outer, inner in pairwise(strides)]
+        if prod(grid) == size:
+            starts = np.array(np.unravel_index(offset, grid))
+            if (starts + lengths <= grid).all():
+                bounds = self.constant(starts), self.constant(starts + lengths)
+                return self.reshaped(self.node("Slice", self.reshaped(whole, grid), *bounds), view.shape)
+        # Right for any strides, but several times as slow.
+        places = np.arange(offset, size)
+        steps = [stride * places.itemsize for stride in view.stride()]
+        return self.node("Gather", whole, self.constant(as_strided(places, view.shape, steps)))
 
     def _input(self, tensor: Tensor) -> str:
         name = f"{tensor.data_ptr()} {tensor.dtype} {tensor.shape}"

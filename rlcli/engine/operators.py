@@ -121,6 +121,12 @@ def _tanh(graph: Graph, result: Tensor, x: Tensor) -> str | None:
     return name and graph.node("Clip", name, graph.read(-1.0), graph.read(1.0))
 
 
+def _relu_backward(graph: Graph, result: Tensor, gradient: Tensor, x: Tensor, threshold: float) -> str | None:
+    # So steep a slope is 0 or 1 for any normal number, in one pass where comparing and casting take two.
+    passed = None if threshold else _arithmetic("HardSigmoid", graph, result, x, alpha=1e38, beta=0.0)
+    return passed and graph.node("Mul", graph.read(gradient, float32), passed)
+
+
 def _each(translate: Translation, operators: dict[str, str]) -> dict[str, Translation]:
     return {name: partial(translate, operator) for names, operator in operators.items() for name in names.split()}
 
@@ -144,6 +150,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "rsub.Scalar": lambda graph, result, right, left, alpha: _scaled("Sub", graph, result, left, right, alpha),
     "leaky_relu": lambda graph, result, x, slope: _arithmetic("LeakyRelu", graph, result, x, alpha=float(slope)),
     "tanh": _tanh,
+    "threshold_backward": _relu_backward,
     "where.self": _where,
     "masked_fill.Scalar": lambda graph, result, x, mask, value: _where(graph, result, mask, value, x),
     "clamp": _clamp,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from inspect import unwrap
 from math import sqrt
 from typing import Any
 
@@ -66,7 +67,8 @@ class Optimizer:
             gradient.mul_(max_grad_norm / norm)
         if not self._is_adam:
             self.weights.grad = gradient
-            self._joined.step()
+            # Its decorators would import torch's compiler, and take longer than the step.
+            unwrap(type(self._joined).step)(self._joined)
             return
         # The kernel behind Adam(fused=True). On small networks, the Python around it takes ten times as long.
         group, state = self.param_groups[0], self._state

@@ -92,7 +92,6 @@ def _elu(x: Tensor, *scales: float) -> Any:
 
 
 REWRITES: dict[str, Callable[..., Any]] = {
-    "threshold_backward": lambda gradient, x, threshold: gradient * (x > threshold),
     "tanh_backward": lambda gradient, y: gradient * (1 - y * y),
     "sigmoid_backward": lambda gradient, y: gradient * y * (1 - y),
     "leaky_relu_backward": lambda gradient, x, slope, _: gradient * ((x > 0).to(x.dtype) * (1 - slope) + slope),

@@ -9,6 +9,7 @@ from torch.nn.functional import mse_loss
 from rlcli.algorithms.fast.model import Updating, compiled, figures, follow
 from rlcli.algorithms.fast.quantiles import quantile_huber_loss
 from rlcli.algorithms.fast.replay import FastReplay
+from rlcli.engine.tape import each_time
 
 
 def _least(values: tuple[Tensor, ...]) -> Tensor:
@@ -23,12 +24,11 @@ class FastTD3(FastReplay, Updating):
     def train(self, gradient_steps: int, batch_size: int) -> None:
         self._update_learning_rate(self._optimizers)
         critic_losses, actor_losses = [], []
-        for _ in range(gradient_steps):
+        for batch in self._minibatches(batch_size, gradient_steps):
             self._n_updates += 1
-            batch = self._sample(batch_size)
             critic_losses.append(self._update_critic(*batch))
             if self._n_updates % self.policy_delay == 0:
-                actor_losses.append(self._update_actor(batch.observations))
+                actor_losses.append(self._update_actor(batch[0]))
         self._record(n_updates=self._n_updates)
         if actor_losses:
             self._record_means(["actor_loss"], actor_losses)
@@ -63,8 +63,8 @@ class FastSAC(FastReplay, Updating):
     def train(self, gradient_steps: int, batch_size: int) -> None:
         self._update_learning_rate(self._optimizers)
         rows = []
-        for step in range(gradient_steps):
-            rows.append(self._update(*self._sample(batch_size)))
+        for step, batch in enumerate(self._minibatches(batch_size, gradient_steps)):
+            rows.append(self._update(*batch))
             if step % self.target_update_interval == 0:
                 self._update_target()
         self._n_updates += gradient_steps
@@ -112,7 +112,10 @@ class FastSAC(FastReplay, Updating):
 class FastTQC(FastSAC):
     def _target_values(self, observations: Any, actions: Tensor) -> Tensor:
         kept = self.critic.quantiles_total - self.top_quantiles_to_drop_per_net * self.critic.n_critics
-        return self.critic_target(observations, actions).flatten(1).topk(kept, largest=False, sorted=False).values
+        quantiles = self.critic_target(observations, actions).flatten(1)
+        # NumPy sorts ten times as fast as torch.
+        each_time(lambda rows: rows.numpy().sort(), quantiles, changes=[quantiles])
+        return quantiles[:, :kept]
 
     def _critic_loss(self, predictions: Any, targets: Tensor) -> Tensor:
         return quantile_huber_loss(predictions, targets)

@@ -8,7 +8,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from rlcli.algorithms.fast.model import Updating, compiled, figures, follow
 from rlcli.algorithms.fast.quantiles import quantile_huber_loss
-from rlcli.algorithms.fast.replay import FastReplay
+from rlcli.algorithms.fast.replay import FastReplay, pieces
 
 
 class FastDQN(FastReplay, Updating):
@@ -27,19 +27,24 @@ class FastDQN(FastReplay, Updating):
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
         self._update_learning_rate(self._optimizers)
-        losses = [self._update(*self._sample(batch_size)) for _ in range(gradient_steps)]
+        losses = []
+        for (observations, actions, *outcomes), held in self._samples(batch_size, gradient_steps):
+            # The target network stands still between rollouts, so it can score many minibatches at once.
+            sample = observations, actions, self._targets(*outcomes)
+            losses += [self._update(*batch) for batch in pieces(sample, held)]
         self._n_updates += gradient_steps
         self._target_is_copy = False
         self._record(n_updates=self._n_updates)
         self._record_means(["loss"], losses)
 
     @compiled
-    def _update(
-        self, observations: Any, actions: Tensor, following: Any, dones: Tensor, rewards: Tensor, discounts: Any
-    ) -> Tensor:
+    @torch.no_grad()
+    def _targets(self, following: Any, dones: Tensor, rewards: Tensor, discounts: Any) -> Tensor:
+        return self._backup(rewards, dones, discounts, self._best(following))
+
+    @compiled
+    def _update(self, observations: Any, actions: Tensor, targets: Tensor) -> Tensor:
         self.policy.set_training_mode(True)
-        with torch.no_grad():
-            targets = self._backup(rewards, dones, discounts, self._best(following))
         loss = self._loss(observations, actions.long(), targets)
         self.policy.optimizer.minimize(loss, self.max_grad_norm)
         return figures(loss)

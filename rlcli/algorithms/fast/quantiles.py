@@ -12,14 +12,14 @@ def quantile_huber_loss(quantiles: Tensor, targets: Tensor) -> Tensor:
     count = quantiles.shape[-1]
     levels = (torch.arange(count, device=quantiles.device) + 0.5) / count
     with torch.no_grad():
-        flat, ones = quantiles.flatten(1), torch.ones_like(targets)
+        flat, terms = quantiles.flatten(1), torch.stack([torch.ones_like(targets), targets], 1)
         # Differences as a matrix product, which is several times as fast as broadcasting over a short axis.
-        errors = torch.stack([torch.ones_like(flat), -flat], 2).bmm(torch.stack([targets, ones], 1))
+        errors = terms.mT.bmm(torch.stack([-flat, torch.ones_like(flat)], 1))
         slopes, losses = torch.zeros_like(quantiles), torch.zeros_like(quantiles)
         for weights, bounds in ((levels, (0, 1)), (1 - levels, (-1, 0))):
             # Huber's loss is clipped * (error - clipped / 2), and its slope is the clipped error.
             clipped = errors.clamp(*bounds)
-            slope, with_targets = clipped.bmm(torch.stack([ones, targets], 2)).unbind(2)
-            loss = with_targets - flat * slope - (clipped * clipped).sum(2) / 2
-            slopes, losses = slopes + weights * slope.view_as(slopes), losses + weights * loss.view_as(losses)
+            slope, with_targets = terms.bmm(clipped).unbind(1)
+            loss = with_targets - flat * slope - terms[:, :1].bmm(clipped * clipped)[:, 0] / 2
+            slopes, losses = slopes + weights * slope.reshape_as(slopes), losses + weights * loss.reshape_as(losses)
     return (losses - slopes * (quantiles - quantiles.detach())).mean() / targets.shape[1]

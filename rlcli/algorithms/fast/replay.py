@@ -1,5 +1,6 @@
 """Fills an off-policy algorithm's replay buffer."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -10,6 +11,15 @@ from stable_baselines3.common.type_aliases import RolloutReturn, TrainFrequencyU
 
 from rlcli.algorithms.fast.model import Exploring, compiled
 from rlcli.engine.collector import transitions
+
+_MOST_ROWS, _MOST_NUMBERS = 1024, 2**20
+
+
+def pieces(arrays: Sequence[Any], count: int) -> Iterable[Sequence[Any]]:
+    if count == 1:
+        return [arrays]
+    split = ([None] * count if array is None else array.reshape(count, -1, *array.shape[1:]) for array in arrays)
+    return zip(*split, strict=True)
 
 
 class FastReplay(Exploring):
@@ -54,9 +64,21 @@ class FastReplay(Exploring):
         self._use_noise(noise)
         return self.policy._predict(observation, deterministic=False)
 
-    def _sample(self, batch_size: int) -> Any:
-        """Observations, actions, next observations, terminations, rewards, and the discounts of n-step returns."""
-        return self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
+    def _samples(self, batch_size: int, count: int) -> Iterator[tuple[Any, int]]:
+        """Samples for `count` minibatches, each with the number of them that it holds, one after another.
+
+        Its fields are observations, actions, next observations, terminations, rewards, and n-step discounts.
+        """
+        # With several copies, or goals, one long sample would not be the one that SB3 draws piece by piece.
+        plain = self.n_envs == 1 and isinstance(self._last_obs, np.ndarray)
+        most = max(min(_MOST_ROWS, _MOST_NUMBERS // self._last_obs.size) // batch_size, 1) if plain else 1
+        for done in range(0, count, most):
+            held = min(most, count - done)
+            yield self.replay_buffer.sample(held * batch_size, env=self._vec_normalize_env), held
+
+    def _minibatches(self, batch_size: int, count: int) -> Iterator[Any]:
+        for sample, held in self._samples(batch_size, count):
+            yield from pieces(sample, held)
 
     def _backup(self, rewards: torch.Tensor, dones: torch.Tensor, discounts: Any, later: torch.Tensor) -> torch.Tensor:
         return rewards + (1 - dones) * (self.gamma if discounts is None else discounts) * later
