@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag, field_validator
 from rlcli.algorithms import library, networks
 from rlcli.algorithms.library import LearningRate, SdeSampleFreq, UseSde
 from rlcli.algorithms.off_policy import LEARNERS, OffPolicySettings, Tau
+from rlcli.algorithms.settings import ACCELERATED
 from rlcli.errors import SettingError
 from rlcli.recipe.fields import Count, Natural, NonNegative, Positive, Real, Settings
 
@@ -58,6 +59,7 @@ class DDPG(_DeterministicSettings):
     )
 
     learner = f"{LEARNERS}:DDPGLearner"
+    accelerates = ACCELERATED
 
 
 class TD3(_DeterministicSettings):
@@ -72,6 +74,7 @@ class TD3(_DeterministicSettings):
     )
 
     learner = f"{LEARNERS}:TD3Learner"
+    accelerates = ACCELERATED
 
 
 class _EntropySettings(_ContinuousSettings):
@@ -135,6 +138,7 @@ class SAC(_TargetNetworkSettings):
     )
 
     learner = f"{LEARNERS}:SACLearner"
+    accelerates = ACCELERATED
 
 
 class TQC(_TargetNetworkSettings):
@@ -147,6 +151,7 @@ class TQC(_TargetNetworkSettings):
     )
 
     learner = f"{LEARNERS}:TQCLearner"
+    accelerates = ACCELERATED
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)
@@ -166,5 +171,6 @@ class CrossQ(_EntropySettings):
     )
 
     learner = f"{LEARNERS}:CrossQLearner"
+    accelerates = ("collection",)
     policies = ("MlpPolicy", None, None)
     default_layers = default_layers_after_cnn = {"pi": [256, 256], "qf": [1024, 1024]}  # type: ignore[assignment]  # noqa: RUF012

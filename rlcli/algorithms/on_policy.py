@@ -8,6 +8,7 @@ from pydantic import Field
 from rlcli.algorithms import library
 from rlcli.algorithms.library import BatchSize, Gamma, LearningRate, LibrarySettings, MaxGradNorm, SdeSampleFreq, UseSde
 from rlcli.algorithms.networks import ActorCriticNetwork, CategoricalNetwork, RecurrentNetwork
+from rlcli.algorithms.settings import ACCELERATED
 from rlcli.errors import SettingError
 from rlcli.recipe.fields import Count, Fraction, NonNegative, Positive
 from rlcli.recipe.schedules import Scheduled
@@ -97,6 +98,7 @@ class A2C(_GradientSettings, OnPolicySettings):
     policy_kwargs: ActorCriticNetwork = Field(default_factory=ActorCriticNetwork, description=library.POLICY_KWARGS)
 
     learner = f"{_LEARNERS}:A2CLearner"
+    accelerates = ACCELERATED
 
 
 class PPO(_ClippedSettings, OnPolicySettings):
@@ -106,6 +108,7 @@ class PPO(_ClippedSettings, OnPolicySettings):
     policy_kwargs: ActorCriticNetwork = Field(default_factory=ActorCriticNetwork, description=library.POLICY_KWARGS)
 
     learner = f"{_LEARNERS}:PPOLearner"
+    accelerates = ACCELERATED
 
 
 class MaskablePPO(_ClippedSettings):
@@ -115,6 +118,7 @@ class MaskablePPO(_ClippedSettings):
     policy_kwargs: CategoricalNetwork = Field(default_factory=CategoricalNetwork, description=library.POLICY_KWARGS)
 
     learner = f"{_LEARNERS}:MaskablePPOLearner"
+    accelerates = ACCELERATED
     action_spaces = ("Discrete", "MultiDiscrete", "MultiBinary")
     masked = True
 

@@ -8,6 +8,7 @@ from rlcli.algorithms import library
 from rlcli.algorithms.library import BatchSize, LearningRate, MaxGradNorm
 from rlcli.algorithms.networks import QNetwork, QuantileNetwork
 from rlcli.algorithms.off_policy import LEARNERS, OffPolicySettings, Tau, TrainFreq
+from rlcli.algorithms.settings import ACCELERATED
 from rlcli.recipe.fields import Count, Fraction, Positive, PositiveFraction
 
 ExplorationFraction = Annotated[PositiveFraction, Field(description="Share of the stage over which epsilon falls.")]
@@ -38,6 +39,7 @@ class DQN(_QLearningSettings):
     policy_kwargs: QNetwork = Field(default_factory=QNetwork, description=library.POLICY_KWARGS)
 
     learner = f"{LEARNERS}:DQNLearner"
+    accelerates = ACCELERATED
 
 
 class QRDQN(_QLearningSettings):
@@ -51,3 +53,4 @@ class QRDQN(_QLearningSettings):
     policy_kwargs: QuantileNetwork = Field(default_factory=QuantileNetwork, description=library.POLICY_KWARGS)
 
     learner = f"{LEARNERS}:QRDQNLearner"
+    accelerates = ACCELERATED

@@ -31,6 +31,7 @@ class ARS(LibrarySettings):
     policy_kwargs: SearchNetwork = Field(default_factory=SearchNetwork, description="The policy's shape.")
 
     learner = "rlcli.algorithms.sb3.random_search:ARSLearner"
+    accelerates = ("collection",)
     action_spaces = ("Box", "Discrete")
     policies = ("MlpPolicy", None, None)
 

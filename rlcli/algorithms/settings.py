@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rlcli.environments.facts import TaskFacts
 
 ALL_ACTIONS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+ACCELERATED = ("collection", "update")
 
 
 class AlgorithmSettings(Settings):
@@ -28,11 +29,24 @@ class AlgorithmSettings(Settings):
     masked: ClassVar[bool] = False
     # Algorithms of one family have the same actor, and so can hand a policy to each other.
     family: ClassVar[str | None] = None
+    # Which of "collection" and "update" the learner runs on the fast engine. Declare it beside `learner`.
+    accelerates: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def load_learner(cls) -> "type[Learner]":
         module, _, name = cls.learner.partition(":")
         return getattr(import_module(module), name)
+
+    def engine_summary(self) -> str:
+        """What `check` says of the fast engine."""
+        if self.user_classes():
+            return f"reference, because of {', '.join(self.user_classes())}"
+        # A subclass with a learner of its own does not inherit the claim.
+        own = next(vars(kind) for kind in type(self).__mro__ if "learner" in vars(kind))
+        fast = own.get("accelerates", ())
+        if slow := [part for part in ACCELERATED if part not in fast]:
+            return f"fast {fast[0]}, reference {slow[0]}" if fast else "reference collection and update"
+        return "fast"
 
     def resolved(self, task: "TaskFacts") -> Self:
         """A copy in which the defaults that depend on the task are written out."""

@@ -44,10 +44,13 @@ def check(
         for stage in pipeline.stages:
             if len(pipeline.stages) > 1:
                 say(f"  stage {stage.settings.name}", "bold")
-            show_rows(_described(stage), indent="    " if len(pipeline.stages) > 1 else "  ")
+            show_rows(
+                _described(stage, header.engine == "reference" or header.device.startswith("cuda")),
+                indent="    " if len(pipeline.stages) > 1 else "  ",
+            )
         start = f", starting from {header.init}" if header.init else ""
         say(
-            f"  seed {header.seed}, engine {header.engine}, device {header.device}, threads {header.threads}{start}",
+            f"  seed {header.seed}, device {header.device}, threads {header.threads}{start}",
             "dim",
         )
         if unverified:
@@ -59,7 +62,7 @@ def check(
         show_json({"recipes": reports})
 
 
-def _described(stage: "StagePlan") -> list[tuple[str, str]]:
+def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
     from rlcli.cli.results import describe_claim
 
     task, settings, environment = stage.task, stage.settings, stage.settings.environment
@@ -87,6 +90,7 @@ def _described(stage: "StagePlan") -> list[tuple[str, str]]:
             "training",
             f"{stage.rounded_steps:,} steps" + ", carrying on with the last stage's experience" * task.carries_on,
         ),
+        ("engine", "reference" if on_reference else algorithm.engine_summary()),
         ("memory", f"{memory / 1e9:,.2f} GB for experience" if memory > 1e7 else ""),
         (
             "evaluation",

@@ -68,7 +68,7 @@ def transitions(env: VecEnv, observation: Any, choose: Chooser) -> Iterator[Tran
 
 def collect(env: VecEnv, observation: Any, choose: Chooser, steps: int) -> Rollout:
     keys = list(observation) if isinstance(observation, dict) else []
-    columns, cuts = [], []
+    columns, cuts = list[np.ndarray](), []
     for step, taken in zip(range(steps), transitions(env, observation, choose), strict=False):
         seen = [taken.observation[key] for key in keys] or [taken.observation]
         row = (taken.rewards, taken.ended, *seen, *taken.choice)
@@ -78,7 +78,7 @@ def collect(env: VecEnv, observation: Any, choose: Chooser, steps: int) -> Rollo
         for copy in taken.ended.nonzero()[0]:
             if taken.infos[copy]["TimeLimit.truncated"]:
                 last = taken.infos[copy]["terminal_observation"]
-                cuts.append(Cut(step, copy, {key: last[key][None] for key in keys} or last[None]))
+                cuts.append(Cut(step, int(copy), {key: last[key][None] for key in keys} or last[None]))
     rewards, ended, *rest = columns
     observations = dict(zip(keys, rest, strict=False)) or rest[0]
     return Rollout(observations, rest[len(seen) :], rewards, ended, cuts, taken.next_observation)

@@ -21,7 +21,7 @@ def _in_memory_order(tensor: Tensor) -> tuple[Tensor, list[int]]:
     """The tensor with its axes sorted as they lie in memory, and the permutation that undoes that."""
     if tensor.is_contiguous():
         return tensor, list(range(tensor.ndim))
-    order = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride(axis))
+    order = sorted(range(tensor.ndim), key=tensor.stride().__getitem__, reverse=True)
     return tensor.permute(order), np.argsort(order).tolist()
 
 

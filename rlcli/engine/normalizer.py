@@ -9,11 +9,14 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 class Normalizer(VecNormalize):
     def step_wait(self) -> Any:
+        if not self.training:
+            return super().step_wait()
+        raw: Any
         raw, rewards, ended, infos = self.venv.step_wait()
         self.old_obs, self.old_reward = raw, rewards
         running: Any = self.obs_rms if self.norm_obs else None
         if isinstance(running, dict):
-            observations = raw | {key: self._observe(raw[key], running[key]) for key in running}  # type: ignore[call-overload,operator]
+            observations = raw | {key: self._observe(raw[key], running[key]) for key in running}
         else:
             observations = self._observe(raw, running) if running else raw
         rewards = self._reward(rewards.tolist())

@@ -133,7 +133,19 @@ class _InsideTorch(TorchFunctionMode):
     def __torch_function__(self, function: Any, _: Any, arguments: Any = (), keywords: Any = None) -> Any:
         if function in _LEAVES_TORCH:
             raise UnrecordableError(function.__name__)
+        if function is torch.nn.functional.one_hot:
+            return _one_hot(*arguments, **(keywords or {}))
         return function(*arguments, **(keywords or {}))
+
+
+def _one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """torch checks the indices by looking at their values, which would stop the recording."""
+    if num_classes < 0:
+        raise UnrecordableError("one_hot")
+    encoded = tensor.new_zeros(*tensor.shape, num_classes)
+    kept = encoded.detach()
+    each_time(lambda indices: kept.copy_(torch.nn.functional.one_hot(indices, num_classes)), tensor, changes=[kept])
+    return encoded
 
 
 @contextmanager
@@ -150,7 +162,7 @@ def recording() -> Iterator[Recorder]:
         _recorder.reset(token)
 
 
-def each_time(function: Callable[..., None], *tensors: Tensor, changes: list[Tensor]) -> None:
+def each_time(function: Callable[..., object], *tensors: Tensor, changes: list[Tensor]) -> None:
     """Calls plain Python, from a compiled function too. It reads `tensors`, and writes only `changes`."""
     if recorder := _recorder.get():
         given = tuple(tensor.detach() for tensor in tensors)

@@ -26,9 +26,11 @@ class Header(Settings):
         "auto",
         description="`auto` is the fast engine where it applies. `reference` is SB3's own collection and update code.",
     )
-    device: str = Field("auto", description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU for images only.")
+    device: str = Field(
+        "auto", description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU for images and large networks."
+    )
     threads: Count | None = Field(
-        None, le=1024, description="CPU threads for torch, which affect the last bits. Default: by the network's size."
+        None, le=1024, description="CPU threads, which can affect the last bits. Default: by the network's size."
     )
 
     @field_validator("device")

@@ -16,6 +16,9 @@ from rlcli.runs.randomness import isolated
 from rlcli.runs.scores import Result
 from rlcli.runs.stage_loop import StageLoop
 
+# With this many multiplications in a minibatch, an update takes a CPU longer than SB3's overhead does.
+_WORTH_A_GPU = 500_000_000
+
 
 def _has_device(device: str) -> bool:
     return device == "cpu" or int(device.partition(":")[2] or 0) < torch.cuda.device_count()
@@ -25,7 +28,8 @@ def choose_device(pipeline: Pipeline) -> str:
     wanted = pipeline.header.device
     if wanted == "auto":
         sees_images = any(stage.task.observations.has_images for stage in pipeline.stages)
-        return "cuda" if sees_images and _has_device("cuda") else "cpu"
+        is_large = any(stage.settings.algorithm.update_size(stage.task) >= _WORTH_A_GPU for stage in pipeline.stages)
+        return "cuda" if (sees_images or is_large) and _has_device("cuda") else "cpu"
     if not _has_device(wanted):
         raise InputError(f"device: this machine has no {wanted} that torch can use. Pass --set device=cpu.")
     return wanted

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from stable_baselines3.common.logger import Logger
 from torch.nn.utils import parameters_to_vector
 
-from rlcli_plugins.trpo.linear_algebra import conjugate_gradient
+from rlcli.engine.choice import Engine
+from rlcli_plugins.trpo.learner import actor_and_critic
+from rlcli_plugins.trpo.linear_algebra import conjugate_gradient, flat_gradient
 from rlcli_plugins.trpo.settings import TRPO
-from rlcli_plugins.trpo.steps import policy_step, trust_region_value_step
+from rlcli_plugins.trpo.steps import PolicyStep, ValueStep, mean_kl
 from support.commands import rows, toy, train
 from support.trainees import trained
 
@@ -25,6 +27,11 @@ def true_kl(first, second, observations):
     with torch.no_grad():
         one = first.get_distribution(observations).distribution
         return torch.distributions.kl_divergence(one, second.get_distribution(observations).distribution)
+
+
+def policy_step(policy, batch, settings):
+    step = PolicyStep(policy, actor_and_critic(policy)[0], settings, Engine(fast=True))
+    return step(batch.observations, batch.actions, batch.old_log_prob, batch.advantages)
 
 
 def collected(env_id):
@@ -45,7 +52,7 @@ def test_the_step_is_sb3_contribs(env_id):
     theirs.cg_max_steps = 200
     old, ours = copy.deepcopy(theirs.policy), copy.deepcopy(theirs.policy)
     theirs.train()
-    _, figures = policy_step(ours, batch, TRPO(cg_max_steps=200))
+    figures = policy_step(ours, batch, TRPO(cg_max_steps=200))
     their_step, our_step = flat(theirs.policy) - flat(old), flat(ours) - flat(old)
     difference = ((our_step - their_step).norm() / their_step.norm()).item()
     measured = true_kl(ours, old, batch.observations).mean().item()
@@ -53,6 +60,19 @@ def test_the_step_is_sb3_contribs(env_id):
     assert difference < 1e-3
     assert 0.003 < measured <= 0.01
     assert figures["kl_divergence"] == pytest.approx(measured)
+
+
+@pytest.mark.parametrize("convention", ["paper", "sb3_contrib"])
+@pytest.mark.parametrize("actions", ["box", "discrete", "multi_discrete", "multi_binary"])
+def test_the_fisher_product_is_the_hessian_of_the_kl(actions, convention):
+    algorithm = {"name": "trpo", "n_steps": 8, "kl": convention, "policy_kwargs": {"net_arch": [8]}}
+    step = trained(
+        environment=toy(kwargs={"actions": actions}), algorithm=algorithm, steps=16
+    ).learner.model.policy_step
+    observations, vector = torch.randn(20, 3), torch.randn(sum(parameter.numel() for parameter in step.actor))
+    kl = mean_kl(step._frozen(observations), step.policy.get_distribution(observations), convention)
+    expected = flat_gradient(flat_gradient(kl, step.actor, create_graph=True) @ vector, step.actor)
+    torch.testing.assert_close(torch.tensor(step.fisher(observations, vector)), expected, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("bound", [0.001, 0.01, 0.5])
@@ -66,7 +86,7 @@ def test_the_papers_kl_is_of_the_whole_action_from_old_to_new(bound):
 def test_a_step_that_cannot_improve_leaves_the_policy_as_it_was():
     model, batch = collected("CartPole-v1")
     before = flat(model.policy)
-    _, figures = policy_step(model.policy, batch._replace(advantages=torch.zeros(512)), TRPO())
+    figures = policy_step(model.policy, batch._replace(advantages=torch.zeros(512)), TRPO())
     assert figures["step_accepted"] == 0
     assert torch.equal(flat(model.policy), before)
 
@@ -78,7 +98,7 @@ def test_the_value_step_of_a_linear_critic_goes_towards_least_squares_as_far_as_
     returns += features.sum(1)
     weights = torch.zeros(3, dtype=torch.float64, requires_grad=True)
     settings = TRPO(value_fit="trust_region", value_epsilon=epsilon, cg_damping=0)
-    variance = trust_region_value_step(lambda: features @ weights, [weights], returns, settings)
+    variance = ValueStep(lambda rows: rows @ weights, [weights], settings, Engine(fast=True))(features, returns)
     best = torch.linalg.lstsq(features, returns[:, None]).solution[:, 0]
     assert variance == pytest.approx((returns**2).mean().item())
     share = min((epsilon / (((features @ best) ** 2).mean() / (2 * variance))) ** 0.5, 1)

@@ -10,6 +10,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from rlcli.algorithms.sb3.base import SB3Learner
 from rlcli.environments.task import Task
 from rlcli.runs.folder import locked
 from support.commands import (
@@ -114,13 +115,16 @@ def test_an_episode_that_cannot_be_replayed_marks_the_run_inexact(environment, c
 
 
 def test_a_run_keeps_its_threads_on_a_machine_with_other_cores():
-    used, forward = [], torch.Tensor.backward
+    used, learn = [], SB3Learner.learn
     file = recipe(environment=toy())
     with toy_fault("SIGTERM", at=40), mock.patch("rlcli.compiler.pipeline.default_threads", return_value=2):
         rlcli("train", file, "--out", "run", "--continue", status=143)
-    with mock.patch.object(
-        torch.Tensor, "backward", lambda loss: (used.append(torch.get_num_threads()), forward(loss))
-    ):
+
+    def watched(learner, *arguments):
+        used.extend([torch.get_num_threads(), learner.setup.engine.threads])
+        learn(learner, *arguments)
+
+    with mock.patch.object(SB3Learner, "learn", watched):
         rlcli("train", file, "--out", "run", "--continue")
     assert set(used) == {2} == {manifest()["threads"]}
 

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 Product = Callable[[Tensor], Tensor]
+# From old outputs to new ones.
+Distance = Callable[[list[Tensor], list[Tensor]], Tensor]
 
 
 def flat_gradient(output: Tensor, parameters: Sequence[Tensor], *, create_graph: bool = False) -> Tensor:
@@ -16,15 +18,16 @@ def flat_gradient(output: Tensor, parameters: Sequence[Tensor], *, create_graph:
 
 
 def curvature_product(
-    distance: Tensor, outputs: Sequence[Tensor], parameters: Sequence[Tensor], vector: Tensor
+    distance: Distance, outputs: Sequence[Tensor], parameters: Sequence[Tensor], vector: Tensor
 ) -> Tensor:
-    """The Hessian of a distance that is at its minimum, times a vector: J^T M J v, with J the outputs' Jacobian."""
+    """The Hessian of the distance from the present outputs, times a vector: J^T M J v, with J their Jacobian."""
     weights = [torch.zeros_like(output, requires_grad=True) for output in outputs]
     # J^T w is linear in w, so its gradient along v is J v.
     pulled = flat_gradient(_inner(outputs, weights), parameters, create_graph=True)
     pushed = torch.autograd.grad(pulled @ vector, weights, retain_graph=True)
-    slopes = torch.autograd.grad(distance, outputs, create_graph=True)
-    curved = torch.autograd.grad(_inner(slopes, pushed), outputs, retain_graph=True, materialize_grads=True)
+    moved = [output.detach().requires_grad_() for output in outputs]
+    slopes = torch.autograd.grad(distance([output.detach() for output in outputs], moved), moved, create_graph=True)
+    curved = torch.autograd.grad(_inner(slopes, pushed), moved)
     return flat_gradient(_inner(outputs, curved), parameters)
 
 

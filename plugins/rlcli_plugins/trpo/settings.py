@@ -42,6 +42,7 @@ class TRPO(OnPolicySettings):
     value_epsilon: Positive = Field(0.01, description="Size of the trust region of the `trust_region` value fit.")
 
     learner = "rlcli_plugins.trpo.learner:TRPOLearner"
+    accelerates = ("collection", "update")
 
     def problems(self, task: TaskFacts, steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)

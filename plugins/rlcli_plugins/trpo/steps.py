@@ -29,6 +29,18 @@ def outputs_of(distribution: Any) -> list[Tensor]:
     return [part.logits for part in (inner if isinstance(inner, list) else [inner])]
 
 
+def _with_outputs(distribution: Any, outputs: list[Tensor]) -> Any:
+    """Undoes `outputs_of`."""
+    changed, inner = copy.copy(distribution), distribution.distribution
+    if isinstance(inner, list):
+        changed.distribution = [torch.distributions.Categorical(logits=logits) for logits in outputs]
+    elif isinstance(inner, torch.distributions.Normal):
+        changed.distribution = torch.distributions.Normal(outputs[0], outputs[1])
+    else:
+        changed.distribution = type(inner)(logits=outputs[0])
+    return changed
+
+
 def _natural_step(
     curvature: Callable[..., Any], observations: Any, gradient: Any, settings: TRPO
 ) -> tuple[Tensor, Tensor]:
@@ -46,7 +58,8 @@ class PolicyStep:
 
     def __init__(self, policy: Any, actor: Sequence[Tensor], settings: TRPO, engine: Engine) -> None:
         self.policy, self.actor, self.settings = policy, actor, settings
-        self.slope, self.fisher, self.trial = map(engine.compile, (self._slope, self._fisher, self._trial))
+        self.slope, self.fisher = engine.compile(self._slope), engine.compile(self._fisher)
+        self.trial = engine.compile(self._trial)
 
     def __call__(self, observations: Any, actions: np.ndarray, *scores: np.ndarray) -> dict[str, float]:
         """`scores` are the actions' log-probabilities and advantages. Returns figures to log."""
@@ -78,8 +91,12 @@ class PolicyStep:
         return objective, flat_gradient(objective, self.actor)
 
     def _fisher(self, observations: Any, vector: Tensor) -> Tensor:
-        old, new = self._frozen(observations), self.policy.get_distribution(observations)
-        return curvature_product(mean_kl(old, new, self.settings.kl), outputs_of(new), self.actor, vector)
+        present = self.policy.get_distribution(observations)
+
+        def kl(old: list[Tensor], new: list[Tensor]) -> Tensor:
+            return mean_kl(_with_outputs(present, old), _with_outputs(present, new), self.settings.kl)
+
+        return curvature_product(kl, outputs_of(present), self.actor, vector)
 
     def _trial(self, candidate: Tensor, observations: Any, *batch: Tensor) -> tuple[Tensor, Tensor]:
         """Moves the actor to the candidate, and measures it there."""
@@ -113,5 +130,7 @@ class ValueStep:
         return loss, flat_gradient(loss, self.critic)
 
     def _curvature(self, observations: Any, vector: Tensor) -> Tensor:
-        values = self.predict(observations)
-        return curvature_product(((values - values.detach()) ** 2).mean() / 2, [values], self.critic, vector)
+        def distance(old: list[Tensor], new: list[Tensor]) -> Tensor:
+            return ((new[0] - old[0]) ** 2).mean() / 2
+
+        return curvature_product(distance, [self.predict(observations)], self.critic, vector)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 
 from rlcli.engine.choice import Engine
 from rlcli.engine.optimizer import Optimizer
@@ -70,6 +71,13 @@ class Updating(OnEngine):
 
     def _record(self, **figures: Any) -> None:
         self.logger.name_to_value.update({f"train/{name}": value for name, value in figures.items()})
+
+
+def within_bounds(policy: Any, actions: torch.Tensor) -> torch.Tensor:
+    if not isinstance(space := policy.action_space, spaces.Box):
+        return actions
+    low, high = actions.new_tensor(space.low.tolist()), actions.new_tensor(space.high.tolist())
+    return low + 0.5 * (actions + 1.0) * (high - low) if policy.squash_output else actions.clamp(low, high)
 
 
 def figures(*values: torch.Tensor) -> torch.Tensor:

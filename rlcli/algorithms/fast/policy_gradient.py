@@ -66,7 +66,7 @@ class FastPPO(_PolicyGradient):
         self._update_learning_rate(self._optimizers)
         clips = {"clip_range": self.clip_range, "clip_range_vf": self.clip_range_vf}
         clips = {name: float(clip(self._current_progress_remaining)) for name, clip in clips.items() if clip}
-        scheduled, rows, too_far = clips | {"ent_coef": float(self.ent_coef)}, [], False
+        scheduled, rows, too_far = clips | {"ent_coef": float(self.ent_coef)}, list[Any](), False
         for _ in range(self.n_epochs):
             epoch_start = len(rows)
             for batch in self.rollout_buffer.get(self.batch_size):

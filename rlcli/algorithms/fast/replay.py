@@ -50,7 +50,8 @@ class FastReplay(Exploring):
         return RolloutReturn(steps * self.n_envs, episodes, continue_training=True)
 
     def predict(self, observation: Any, deterministic: bool = False) -> tuple[np.ndarray, None]:
-        """As `_sample_action` calls it, to explore."""
+        if deterministic:
+            return self.policy.predict(observation, deterministic=True)
         if isinstance(self.action_space, spaces.Box):
             return self.policy.unscale_action(self._act(observation, *self._sde_noise)), None
         if np.random.rand() < self.exploration_rate:

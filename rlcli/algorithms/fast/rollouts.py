@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch.utils._pytree import tree_map_only
 
-from rlcli.algorithms.fast.model import Exploring, compiled
+from rlcli.algorithms.fast.model import Exploring, compiled, within_bounds
 from rlcli.engine.collector import collect
 
 # Observations are scored this many numbers at a time, which bounds the memory that images take.
@@ -18,6 +17,9 @@ _MOST_NUMBERS = 2**20
 
 class FastRollouts(Exploring):
     """Replaces `collect_rollouts`, for a model with one of SB3's actor-critic policies."""
+
+    _last_obs: Any
+    _last_episode_starts: Any
 
     def collect_rollouts(self, env: Any, _: Any, buffer: Any, n_rollout_steps: int, *__: Any) -> bool:
         masked, steps = hasattr(buffer, "action_masks"), count()
@@ -51,12 +53,7 @@ class FastRollouts(Exploring):
         self.policy.set_training_mode(False)
         self._use_noise(noise)
         actions = self.policy(observation, **masking(masks))[0]
-        allowed = actions
-        if isinstance(space := self.action_space, spaces.Box):
-            low, high = actions.new_tensor(space.low.tolist()), actions.new_tensor(space.high.tolist())
-            squashed = self.policy.squash_output
-            allowed = low + 0.5 * (actions + 1.0) * (high - low) if squashed else actions.clamp(low, high)
-        return allowed, actions
+        return within_bounds(self.policy, actions), actions
 
     def _scores(self, observations: Any, actions: np.ndarray, masks: Any) -> np.ndarray:
         """The values and log-probabilities, which cost far less for many steps at once than for each."""

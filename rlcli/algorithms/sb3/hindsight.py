@@ -64,7 +64,7 @@ class HindsightBuffer(HerReplayBuffer):
         compute = self.task.get_wrapper_attr("compute_terminated")
         return np.array([compute(*row) for row in rows], bool)
 
-    def sample(self, batch_size: int, env: Any = None) -> DictReplayBufferSamples:
+    def sample(self, batch_size: int, env: Any = None) -> Any:
         # SB3 searches every row for finished episodes at each call, including the rows that are not yet filled.
         lengths = self.ep_length
         self.ep_length = lengths if self.full else lengths[: self.pos]

@@ -7,6 +7,7 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
+from rlcli.algorithms.fast.random_search import FastSearch
 from rlcli.algorithms.learner import Blueprint, Tensors
 from rlcli.algorithms.sb3.base import Pausing, SB3Learner
 
@@ -26,6 +27,7 @@ def _take_weights_from_policy(model: Any) -> None:
 class ARSLearner(SB3Learner):
     algorithm = sb3_contrib.ARS
     overrides = _PausingSearch
+    fast_overrides = FastSearch
 
     def state(self) -> dict[str, Any]:
         return {"updates": self.model._n_updates, "metrics": self.metrics()}

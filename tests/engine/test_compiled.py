@@ -1,0 +1,135 @@
+import copy
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+
+import rlcli as api
+from rlcli.engine.compiled import MOST_SHAPES, Compiled
+from rlcli.engine.optimizer import Optimizer
+from support.commands import recipe, rlcli, train
+
+ONES = np.ones(3, np.float32)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * 2 if x.sum() > 0 else x * 3,
+        lambda x: x * x.max().item(),
+        lambda x: x[x > 0].sum() + x,
+        lambda x: torch.from_numpy(np.abs(x.numpy())),
+        lambda x: x + x.tolist()[0],
+    ],
+)
+def test_a_function_that_looks_at_values_runs_in_torch(function):
+    compiled = Compiled(function)
+    for x in (ONES, -2 * ONES):
+        np.testing.assert_array_equal(compiled(x), function(torch.tensor(x)))
+    assert compiled.obstacle
+
+
+def test_a_recording_that_is_given_up_leaves_no_trace():
+    calls = torch.zeros(())
+    Compiled(lambda x: calls.add_(1) + torch.rand(()) + x.sum().item())(ONES)
+    assert calls == 1
+
+
+def test_the_first_call_moves_running_statistics_and_a_generator_once():
+    ours = torch.nn.BatchNorm1d(3)
+    theirs, x = copy.deepcopy(ours), np.arange(6, dtype=np.float32).reshape(2, 3)
+    generator = torch.Generator().manual_seed(1)
+    _, noise = Compiled(lambda x: (ours(x), torch.rand(2, generator=generator)))(x)
+    theirs(torch.tensor(x))
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    np.testing.assert_array_equal(noise, torch.rand(2, generator=generator.manual_seed(1)))
+
+
+def test_numbers_dicts_and_shapes_may_change_between_calls():
+    compiled = Compiled(lambda parts, scale, mask: {"total": parts["a"].sum() * scale + (0 if mask is None else 1)})
+    for size in range(1, 2 * MOST_SHAPES):
+        for scale, mask in ((0.5, None), (3, None), (4.0, None), (1.0, ONES)):
+            assert compiled({"a": np.ones(size, np.float32)}, scale, mask)["total"] == size * scale + (mask is not None)
+    assert len(compiled._replays) == MOST_SHAPES
+
+
+def test_weights_are_read_afresh_even_after_they_move():
+    layer = torch.nn.Linear(3, 1, bias=False)
+    compiled = Compiled(layer)
+    compiled(ONES)
+    torch.nn.init.constant_(layer.weight, 2)
+    first = compiled(ONES)
+    torch.nn.utils.vector_to_parameters(torch.ones(3), layer.parameters())
+    assert (first, compiled(ONES)) == (6, 3)
+
+
+def test_a_policy_serves_several_threads_and_can_be_copied():
+    train(environment="Pendulum-v1")
+    policy, observations = api.load("run"), np.random.default_rng(0).normal(size=(400, 3))
+    with torch.inference_mode():
+        expected = [policy.predict(observation) for observation in observations]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(policy.predict, observations)), expected)
+    other = copy.deepcopy(policy)
+    np.testing.assert_array_equal(other.predict(observations[0]), expected[0])
+    np.testing.assert_allclose(policy.predict(observations), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (torch.optim.Adam, {"eps": 1e-3, "weight_decay": 0.1, "betas": (0.8, 0.9)}),
+        (torch.optim.Adam, {"amsgrad": True}),
+        (torch.optim.AdamW, {"weight_decay": 0.3}),
+        (torch.optim.RMSprop, {"momentum": 0.5}),
+        (RMSpropTFLike, {}),
+        (torch.optim.SGD, {"momentum": 0.9}),
+    ],
+)
+def test_the_optimizer_takes_torchs_steps_and_resumes(kind, settings):
+    torch.manual_seed(0)
+    theirs = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.Tanh(), torch.nn.Linear(4, 2))
+    theirs[0].bias.requires_grad_(False)
+    ours, stock, state = copy.deepcopy(theirs), kind(theirs.parameters(), lr=1.0, **settings), {}
+    for rate, limit in ((0.1, 100.0), (0.05, 0.01), (0.02, None)):
+        optimizer = Optimizer(kind(ours.parameters(), lr=1.0, **settings))
+        optimizer.load_state_dict(state)
+        optimizer.param_groups[0]["lr"] = stock.param_groups[0]["lr"] = rate
+        step = Compiled(lambda x, o=optimizer, limit=limit: o.minimize(ours(x).square().sum(), limit, unless=x[0] < 0))
+        for _ in range(2):
+            step(ONES), step(-ONES)
+            stock.zero_grad()
+            theirs(torch.ones(3)).square().sum().backward()
+            torch.nn.utils.clip_grad_norm_(theirs.parameters(), limit or torch.inf)
+            stock.step()
+        state = optimizer.state_dict()
+        torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_an_optimizer_that_cannot_be_joined_is_refused():
+    with pytest.raises(ValueError, match="one group of parameters"):
+        Optimizer(torch.optim.LBFGS(torch.nn.Linear(1, 1).parameters()))
+
+
+def test_training_needs_no_compiler_and_imports_none():
+    code = "import sys, rlcli; rlcli.train(sys.argv[1]); print({'torch._dynamo', 'sympy', 'onnx'} & set(sys.modules))"
+    done = subprocess.run([sys.executable, "-c", code, recipe()], env={"PATH": ""}, capture_output=True, text=True)
+    assert done.stdout == "set()\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({}, "fast"),
+        ({"engine": "reference"}, "reference"),
+        ({"algorithm": "crossq"}, "fast collection, reference update"),
+        ({"algorithm": "recurrent_ppo"}, "reference collection and update"),
+    ],
+)
+def test_check_says_what_runs_where(keys, said):
+    lines = rlcli("check", recipe(environment="Pendulum-v1", **keys)).output.splitlines()
+    assert ["engine", said] in [line.split(maxsplit=1) for line in lines]
