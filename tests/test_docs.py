@@ -8,8 +8,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import torch
+from safetensors.torch import load
 
-from support.commands import QUICK_PPO, assert_same_run, recipe, rlcli, toy, toy_fault, train
+from support.commands import QUICK_PPO, assert_same_run, policy_bytes, recipe, rlcli, toy, toy_fault, train
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -95,3 +97,17 @@ def test_the_example_on_top_of_sb3_resumes_exactly():
     rlcli("train", "--resume", "run")
     assert_same_run("whole", "run")
     rlcli("export", "run", "--out", "policy.zip")
+
+
+def test_the_engines_example_learns_and_resumes_and_agrees_with_the_reference():
+    Path("gradient.py").write_text(blocks("engine.md", "python")[0])
+    keys = {"imports": ["gradient.py", "toys.py"], "algorithm": "gradient"}
+    assert train(environment={"id": "CartPole-v1", "n_envs": 4}, steps=30_000, **keys)["return_mean"] > 100
+    keys |= {"environment": toy(kwargs={"actions": "discrete"}), "steps": 600}
+    train("whole", **keys)
+    with toy_fault("SIGTERM", at=250):
+        rlcli("train", recipe(**keys), "--out", "broken", status=143)
+    rlcli("train", "--resume", "broken")
+    assert_same_run("whole", "broken")
+    train("reference", engine="reference", **keys)
+    torch.testing.assert_close(*(load(policy_bytes(run)) for run in ("whole", "reference")), rtol=0, atol=1e-5)

@@ -18,7 +18,8 @@ _UNFILLED = {"empty", "empty_like", "new_empty", "empty_strided", "new_empty_str
 # oneDNN's convolution gradients outweigh all that replaying could save, and need torch's own threads.
 _NEVER_RECORDED = {"convolution_backward", "resize_", "set_"}
 _DEPENDS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-_LEAVES_TORCH = {Tensor.numpy, Tensor.tolist, Tensor.__array__}
+# These work behind the operators' back. `backward` sets and adds to each parameter's `grad`, which is Python's state.
+_UNSEEN = {Tensor.numpy, Tensor.tolist, Tensor.__array__, Tensor.backward, torch.autograd.backward}
 _recorder: ContextVar["Recorder | None"] = ContextVar("recorder", default=None)
 
 
@@ -131,7 +132,7 @@ def _depends_on_values(operator: Any, arguments: Any) -> bool:
 
 class _InsideTorch(TorchFunctionMode):
     def __torch_function__(self, function: Any, _: Any, arguments: Any = (), keywords: Any = None) -> Any:
-        if function in _LEAVES_TORCH:
+        if function in _UNSEEN:
             raise UnrecordableError(function.__name__)
         if function is torch.nn.functional.one_hot:
             return _one_hot(*arguments, **(keywords or {}))

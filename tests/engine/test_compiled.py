@@ -33,6 +33,13 @@ def test_a_function_that_looks_at_values_runs_in_torch(function):
     assert compiled.obstacle
 
 
+def test_so_does_one_that_accumulates_gradients():
+    weight = torch.ones(3, requires_grad=True)
+    compiled = Compiled(lambda x: (weight * x).sum().backward())
+    compiled(ONES), compiled(2 * ONES)
+    assert weight.grad.tolist() == [3, 3, 3]
+
+
 def test_a_recording_that_is_given_up_leaves_no_trace():
     calls = torch.zeros(())
     Compiled(lambda x: calls.add_(1) + torch.rand(()) + x.sum().item())(ONES)
