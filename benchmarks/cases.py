@@ -130,7 +130,7 @@ CASES = [
 ]
 
 _LSTM = {"ortho_init": False, "activation_fn": "relu", "lstm_hidden_size": 64, "net_arch": [64]}
-# The other algorithms, which need only be no slower than RL Zoo, and the job that `walker-fast` is held against.
+# The other algorithms, which need only be no slower than RL Zoo, and the job that `walker-ppo` is held against.
 OTHERS = [
     Case("ppo", "Walker2d-v5", 90_000, _WALKER_PPO, normalize=True),
     Case("ddpg", "Pendulum-v1", 26_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),

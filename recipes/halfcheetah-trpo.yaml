@@ -1,4 +1,4 @@
-description: Run with TRPO. The claim is RL Zoo's published score.
+description: Run with TRPO. The claim is RL Zoo's published score for PPO, three times that for its TRPO.
 environment: {id: HalfCheetah-v5, n_envs: 8, normalize: true}
 steps: 1e6
 algorithm:
@@ -9,4 +9,4 @@ algorithm:
   target_kl: 0.01
   policy_kwargs: {log_std_init: -1}
 evaluation:
-  expect: {return: 1785}
+  expect: {return: 5819}
