@@ -37,7 +37,7 @@ class AlgorithmSettings(Settings):
         module, _, name = cls.learner.partition(":")
         return getattr(import_module(module), name)
 
-    def engine_summary(self) -> str:
+    def engine_summary(self, task: "TaskFacts") -> str:
         """What `check` says of the fast engine."""
         if self.user_classes():
             return f"reference, because of {', '.join(self.user_classes())}"
@@ -46,7 +46,7 @@ class AlgorithmSettings(Settings):
         fast = own.get("accelerates", ())
         if slow := [part for part in ACCELERATED if part not in fast]:
             return f"fast {fast[0]}, reference {slow[0]}" if fast else "reference collection and update"
-        return "fast"
+        return "fast" + ", with any convolutions trained in torch" * task.observations.has_images
 
     def resolved(self, task: "TaskFacts") -> Self:
         """A copy in which the defaults that depend on the task are written out."""

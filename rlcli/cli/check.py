@@ -90,7 +90,7 @@ def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
             "training",
             f"{stage.rounded_steps:,} steps" + ", carrying on with the last stage's experience" * task.carries_on,
         ),
-        ("engine", "reference" if on_reference else algorithm.engine_summary()),
+        ("engine", "reference" if on_reference else algorithm.engine_summary(task)),
         ("memory", f"{memory / 1e9:,.2f} GB for experience" if memory > 1e7 else ""),
         (
             "evaluation",

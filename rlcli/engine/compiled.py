@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from rlcli.engine.guard import guarded
 from rlcli.engine.program import plan
-from rlcli.engine.tape import Recorder, UnrecordableError, recording, tensors_in
+from rlcli.engine.tape import Recorder, UnrecordableError, taping, tensors_in
 
 # A function that meets more shapes than this runs the further ones in torch, so that memory stays bounded.
 MOST_SHAPES = 8
@@ -116,7 +117,7 @@ class Compiled:
         with torch.inference_mode(False):
             inputs = [_as_tensors(argument, "cpu") for argument in arguments]
             try:
-                with recording() as recorder:
+                with guarded(), taping() as recorder:
                     results = self.function(*tree_map_only(Tensor, Tensor.detach, inputs))
             except UnrecordableError as obstacle:
                 self.obstacle = str(obstacle)

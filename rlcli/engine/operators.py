@@ -131,7 +131,7 @@ def _each(translate: Translation, operators: dict[str, str]) -> dict[str, Transl
     return {name: partial(translate, operator) for names, operator in operators.items() for name in names.split()}
 
 
-_UNARY = ("Neg", "Abs", "Exp", "Log", "Sqrt", "Sigmoid", "Relu", "Erf", "Reciprocal", "Sin", "Cos")
+_UNARY = ("Neg", "Abs", "Exp", "Log", "Sqrt", "Relu", "Erf", "Reciprocal", "Sin", "Cos")
 _COMPARISONS = {"gt": "Greater", "ge": "GreaterOrEqual", "lt": "Less", "le": "LessOrEqual", "eq": "Equal"}
 
 TRANSLATIONS: dict[str, Translation] = {

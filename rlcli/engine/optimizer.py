@@ -1,9 +1,8 @@
-"""Takes the step that a torch optimizer would, on all its parameters as one vector."""
+"""Takes the step that a torch optimizer would, from inside a compiled function too."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from inspect import unwrap
 from math import sqrt
 from typing import Any
 
@@ -11,9 +10,7 @@ import torch
 from torch import Tensor
 
 from rlcli.engine.tape import each_time
-
-# Those that treat each number by itself, so that joining the parameters changes nothing.
-_ELEMENTWISE = {"Adam", "AdamW", "RMSprop", "RMSpropTFLike", "SGD", "Adagrad", "Adadelta", "Adamax", "NAdam", "RAdam"}
+from rlcli.engine.update_rules import Apply, rule_for
 
 
 @contextmanager
@@ -30,68 +27,41 @@ def without_torchs_compiler() -> Iterator[None]:
 class Optimizer:
     """Stands in for a new torch optimizer with one group of parameters. Set `param_groups[0]["lr"]` as usual."""
 
-    def __init__(self, template: torch.optim.Optimizer, parameters: list[Tensor] | None = None) -> None:
-        """`parameters` narrows those of the template."""
-        kind = type(template)
-        if kind.__name__ not in _ELEMENTWISE or len(template.param_groups) != 1:
-            raise ValueError(
-                f"Optimizer takes one group of parameters, under one of {', '.join(sorted(_ELEMENTWISE))}."
-            )
-        group = template.param_groups[0]
+    def __init__(self, stock: torch.optim.Optimizer, parameters: list[Tensor] | None = None) -> None:
+        """`parameters` narrows those of the torch optimizer."""
+        if len(stock.param_groups) != 1:
+            raise ValueError("Optimizer takes one group of parameters. Use an Optimizer for each group.")
+        self.stock, self.param_groups, group = stock, stock.param_groups, stock.param_groups[0]
         self.parameters = [parameter for parameter in parameters or group["params"] if parameter.requires_grad]
-        self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters])
-        for parameter, part in zip(
-            self.parameters, self.weights.split([p.numel() for p in self.parameters]), strict=True
-        ):
-            parameter.data = part.view_as(parameter)
-        with without_torchs_compiler():
-            self._joined = kind([group | {"params": [self.weights]}], lr=group["lr"])  # type: ignore[call-arg]
-        self.param_groups = self._joined.param_groups
-        self._state = self._joined.state[self.weights]
-        self._is_adam = kind in (torch.optim.Adam, torch.optim.AdamW) and not group["amsgrad"]
-        if self._is_adam:
-            self._state |= {name: torch.zeros_like(self.weights) for name in ("exp_avg", "exp_avg_sq")}
-            self._state["step"] = self.weights.new_zeros(())
+        self._rule = rule_for(stock, self.parameters)
 
     def minimize(self, loss: Tensor, max_grad_norm: float | None = None, unless: Tensor | None = None) -> None:
         """One step down the gradient, shortened to `max_grad_norm`, unless a condition holds."""
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        gradient = torch.cat([part.reshape(-1) for part in gradients])
-        step = partial(self._step, max_grad_norm)
-        each_time(step, gradient, *(() if unless is None else (unless,)), changes=[self.weights, gradient])
+        gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        used = [parameter for parameter, part in zip(self.parameters, gradients, strict=True) if part is not None]
+        # As one vector, it is measured and shortened in one call each.
+        gradient = torch.cat([part.reshape(-1) for part in gradients if part is not None])
+        step = partial(self._step, self._rule.prepare(used, gradient), max_grad_norm)
+        each_time(step, gradient, *(() if unless is None else (unless,)), changes=[*used, gradient])
 
-    def _step(self, max_grad_norm: float | None, gradient: Tensor, skipped: Tensor | bool = False) -> None:
+    def _step(self, apply: Apply, limit: float | None, gradient: Tensor, skipped: Any = False) -> None:
         if skipped:
             return
-        if max_grad_norm and (norm := sqrt(gradient.dot(gradient).item()) + 1e-6) > max_grad_norm:
-            gradient.mul_(max_grad_norm / norm)
-        if not self._is_adam:
-            self.weights.grad = gradient
-            # Its decorators would import torch's compiler, and take longer than the step.
-            unwrap(type(self._joined).step)(self._joined)
-            return
-        # The kernel behind Adam(fused=True). On small networks, the Python around it takes ten times as long.
-        group, state = self.param_groups[0], self._state
-        kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
-        kernel(
-            [self.weights],
-            [gradient],
-            [state["exp_avg"]],
-            [state["exp_avg_sq"]],
-            [],
-            [state["step"].add_(1)],
-            lr=group["lr"],
-            beta1=group["betas"][0],
-            beta2=group["betas"][1],
-            weight_decay=group["weight_decay"],
-            eps=group["eps"],
-            amsgrad=False,
-            maximize=group["maximize"],
-        )
+        if limit and (norm := sqrt(gradient.dot(gradient).item()) + 1e-6) > limit:
+            gradient.mul_(limit / norm)
+        apply()
 
     def state_dict(self) -> dict[str, Any]:
-        return dict(self._state)
+        return {"states": [dict(self.stock.state[parameter]) for parameter in self.parameters]}
 
-    def load_state_dict(self, state: dict[str, Any], **_: Any) -> None:
-        device = self.weights.device
-        self._state |= {k: v.to(device, copy=True) if isinstance(v, Tensor) else v for k, v in state.items()}
+    def load_state_dict(self, saved: dict[str, Any], **_: Any) -> None:
+        for parameter, values in zip(self.parameters, saved["states"], strict=True):
+            state = self.stock.state[parameter]
+            for name, value in values.items():
+                if isinstance(state.get(name), Tensor):
+                    # In place, since a compiled function may already hold these tensors.
+                    state[name].copy_(value)
+                elif isinstance(value, Tensor):
+                    state[name] = value.to("cpu" if name == "step" else parameter.device, copy=True)
+                else:
+                    state[name] = value

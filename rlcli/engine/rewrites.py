@@ -93,6 +93,8 @@ def _elu(x: Tensor, *scales: float) -> Any:
 
 REWRITES: dict[str, Callable[..., Any]] = {
     "tanh_backward": lambda gradient, y: gradient * (1 - y * y),
+    # ONNX Runtime's own loses the tails, where a logarithm of it is then infinite.
+    "sigmoid": lambda x: (1 + (-x).exp()).reciprocal() if x.dtype == torch.float32 else NotImplemented,
     "sigmoid_backward": lambda gradient, y: gradient * y * (1 - y),
     "leaky_relu_backward": lambda gradient, x, slope, _: gradient * ((x > 0).to(x.dtype) * (1 - slope) + slope),
     "elu": _elu,

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -18,8 +17,6 @@ _UNFILLED = {"empty", "empty_like", "new_empty", "empty_strided", "new_empty_str
 # oneDNN's convolution gradients outweigh all that replaying could save, and need torch's own threads.
 _NEVER_RECORDED = {"convolution_backward", "resize_", "set_"}
 _DEPENDS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-# These work behind the operators' back. `backward` sets and adds to each parameter's `grad`, which is Python's state.
-_UNSEEN = {Tensor.numpy, Tensor.tolist, Tensor.__array__, Tensor.backward, torch.autograd.backward}
 _recorder: ContextVar["Recorder | None"] = ContextVar("recorder", default=None)
 
 
@@ -130,36 +127,13 @@ def _depends_on_values(operator: Any, arguments: Any) -> bool:
     return bool(_DEPENDS_ON_VALUES & set(operator.tags))
 
 
-class _InsideTorch(TorchFunctionMode):
-    def __torch_function__(self, function: Any, _: Any, arguments: Any = (), keywords: Any = None) -> Any:
-        if function in _UNSEEN:
-            raise UnrecordableError(function.__name__)
-        if function is torch.nn.functional.one_hot:
-            return _one_hot(*arguments, **(keywords or {}))
-        return function(*arguments, **(keywords or {}))
-
-
-def _one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
-    """torch checks the indices by looking at their values, which would stop the recording."""
-    if num_classes < 0:
-        raise UnrecordableError("one_hot")
-    encoded = tensor.new_zeros(*tensor.shape, num_classes)
-    kept = encoded.detach()
-    each_time(lambda indices: kept.copy_(torch.nn.functional.one_hot(indices, num_classes)), tensor, changes=[kept])
-    return encoded
-
-
 @contextmanager
-def recording() -> Iterator[Recorder]:
-    recorder, validated = Recorder(), torch.distributions.Distribution._validate_args
-    token = _recorder.set(recorder)
-    # A distribution's checks branch on values.
-    torch.distributions.Distribution.set_default_validate_args(False)
+def taping() -> Iterator[Recorder]:
+    token = _recorder.set(recorder := Recorder())
     try:
-        with _InsideTorch(), recorder:
+        with recorder:
             yield recorder
     finally:
-        torch.distributions.Distribution.set_default_validate_args(validated)
         _recorder.reset(token)
 
 

@@ -23,6 +23,7 @@ class Policy:
         self.graph = PolicyGraph(snapshot, imports)
         self.observation_space, self.action_space = self.card.observations.raw, self.card.actions.raw
         self._observations, self._actions = self.card.observations, self.card.actions
+        self._choices = {key: part.raw for key, part in self._observations.parts.items() if "Discrete" in part.kind}
         self._blank = {name: zeros.numpy() for name, zeros in self.graph.initial_state().items()}
         self._state: dict[str, np.ndarray] | None = None
         ways = (True, False) if self.graph.actor.compilable else ()
@@ -51,12 +52,28 @@ class Policy:
             raise InputError(f"The observation does not fit {self.observation_space}, alone or as a batch.")
         if not all(map(all_finite, arrays.values())):
             raise InputError("The observation holds NaN or infinity.")
+        self._check_choices(arrays)
+        size = 1 if single else len(next(iter(arrays.values())))
+        if not size:
+            raise InputError("The batch of observations is empty.")
+        if action_mask is not None:
+            self._check_mask(np.asarray(action_mask), size)
         actions = self.act(
             {key: array[None] for key, array in arrays.items()} if single else arrays, action_mask, deterministic
         )
         if not single:
             return actions
         return actions[0] if actions.ndim > 1 else actions.item()
+
+    def _check_choices(self, arrays: dict[str, np.ndarray]) -> None:
+        for key, raw in self._choices.items():
+            counted = arrays[key] - raw.start
+            if ((counted < 0) | (counted >= (raw.n if hasattr(raw, "n") else raw.nvec)) | (counted % 1 > 0)).any():
+                raise InputError(f"The observation's `{key}` is not in {raw}.")
+
+    def _check_mask(self, mask: np.ndarray, size: int) -> None:
+        if mask.size != size * self._actions.mask_size or not mask.reshape(size, -1).any(1).all():
+            raise InputError(f"An action_mask needs {self._actions.mask_size} entries, and must allow an action.")
 
     def act(self, observations: dict[str, np.ndarray], mask: Any, deterministic: bool) -> np.ndarray:
         """As `predict`, for a batch that is already split into parts and known to fit."""

@@ -18,6 +18,7 @@ ROLLOUT = {"n_steps": 16, "policy_kwargs": NETWORK}
 PPO = ROLLOUT | {"name": "ppo", "batch_size": 12, "n_epochs": 3, "ent_coef": {"linear": [0.1, 0]}, "clip_range": 0.01}
 REPLAY = {"learning_starts": 40, "batch_size": 16, "policy_kwargs": NETWORK}
 SDE = {"use_sde": True, "sde_sample_freq": 3}
+SHARED = NETWORK | {"share_features_extractor": True, "optimizer_class": "sgd"}
 SEVERAL = {"train_freq": 4, "gradient_steps": 3}
 
 
@@ -63,12 +64,14 @@ def gradients_given_to_optimizers():
         gradient = torch.cat([part.reshape(-1) for part in parts])
         seen.setdefault(len(gradient), []).append(gradient)
 
-    def fast_step(optimizer, limit, gradient, skipped=False):
-        step(optimizer, limit, gradient, skipped)
+    def fast_step(optimizer, apply, limit, gradient, skipped=False):
+        step(optimizer, apply, limit, gradient, skipped)
         if not skipped:
             keep([gradient])
 
-    hook = register_optimizer_step_pre_hook(lambda stock, *_: keep(p.grad for p in stock.param_groups[0]["params"]))
+    hook = register_optimizer_step_pre_hook(
+        lambda stock, *_: keep(p.grad for p in stock.param_groups[0]["params"] if p.grad is not None)
+    )
     with hook, mock.patch.object(Optimizer, "_step", fast_step):
         yield seen
 
@@ -114,13 +117,17 @@ def test_the_early_stop_of_that_case_is_met():
     [
         (task(n_envs=1), {"name": "ars", "n_delta": 2, "zero_policy": False}, 200),
         (task(), REPLAY | {"name": "crossq", "policy_kwargs": NETWORK | {"batch_norm": False}}, 96),
+        *(
+            (task(observations="image"), REPLAY | {"name": name, "policy_kwargs": SHARED}, 48)
+            for name in ("td3", "sac")
+        ),
         # Enough pixels to be scored in several pieces.
         (task("discrete", "dict", n_envs=4), PPO | {"n_steps": 64, "n_epochs": 1, "batch_size": 256}, 256),
     ],
 )
 def test_so_are_the_weights_where_part_of_the_work_stays_in_torch(environment, algorithm, steps):
     (fast, _), (reference, _) = on_both_engines(environment, algorithm, steps)
-    assert_close(fast.learner.actor.state_dict(), reference.learner.actor.state_dict(), 1e-4)
+    assert_close(fast.learner.actor.state_dict(), reference.learner.actor.state_dict(), 2e-6)
 
 
 def test_a_run_on_two_threads_resumes_exactly():

@@ -1,4 +1,5 @@
 import copy
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 
 import rlcli as api
 from rlcli.engine.compiled import MOST_SHAPES, Compiled
-from rlcli.engine.optimizer import Optimizer
-from support.commands import recipe, rlcli, train
+from rlcli.errors import InputError
+from support.commands import QUICK_PPO, recipe, rlcli, toy, train
 
 ONES = np.ones(3, np.float32)
 
@@ -24,6 +24,10 @@ ONES = np.ones(3, np.float32)
         lambda x: x[x > 0].sum() + x,
         lambda x: torch.from_numpy(np.abs(x.numpy())),
         lambda x: x + x.tolist()[0],
+        lambda x: torch.tensor([x.min(), x.max()]),
+        lambda x: torch.Tensor([x.min(), x.max()]),
+        lambda x: torch.full([2], x.min()),
+        lambda x: torch.eye(3)[:, [(x[0] > 0).long(), 2]],
     ],
 )
 def test_a_function_that_looks_at_values_runs_in_torch(function):
@@ -31,6 +35,17 @@ def test_a_function_that_looks_at_values_runs_in_torch(function):
     for x in (ONES, -2 * ONES):
         np.testing.assert_array_equal(compiled(x), function(torch.tensor(x)))
     assert compiled.obstacle
+
+
+def test_so_does_one_that_assigns_to_data():
+    target = torch.zeros(3)
+
+    def follow(x):
+        target.data = (target.data + x) / 2
+
+    compiled = Compiled(follow)
+    compiled(ONES), compiled(ONES)
+    assert target.tolist() == [0.75] * 3
 
 
 def test_so_does_one_that_accumulates_gradients():
@@ -81,45 +96,23 @@ def test_a_policy_serves_several_threads_and_can_be_copied():
         expected = [policy.predict(observation) for observation in observations]
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(list(pool.map(policy.predict, observations)), expected)
-    other = copy.deepcopy(policy)
+    other = pickle.loads(pickle.dumps(copy.deepcopy(policy)))
     np.testing.assert_array_equal(other.predict(observations[0]), expected[0])
     np.testing.assert_allclose(policy.predict(observations), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("kind", "settings"),
-    [
-        (torch.optim.Adam, {"eps": 1e-3, "weight_decay": 0.1, "betas": (0.8, 0.9)}),
-        (torch.optim.Adam, {"amsgrad": True}),
-        (torch.optim.AdamW, {"weight_decay": 0.3}),
-        (torch.optim.RMSprop, {"momentum": 0.5}),
-        (RMSpropTFLike, {}),
-        (torch.optim.SGD, {"momentum": 0.9}),
-    ],
-)
-def test_the_optimizer_takes_torchs_steps_and_resumes(kind, settings):
-    torch.manual_seed(0)
-    theirs = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.Tanh(), torch.nn.Linear(4, 2))
-    theirs[0].bias.requires_grad_(False)
-    ours, stock, state = copy.deepcopy(theirs), kind(theirs.parameters(), lr=1.0, **settings), {}
-    for rate, limit in ((0.1, 100.0), (0.05, 0.01), (0.02, None)):
-        optimizer = Optimizer(kind(ours.parameters(), lr=1.0, **settings))
-        optimizer.load_state_dict(state)
-        optimizer.param_groups[0]["lr"] = stock.param_groups[0]["lr"] = rate
-        step = Compiled(lambda x, o=optimizer, limit=limit: o.minimize(ours(x).square().sum(), limit, unless=x[0] < 0))
-        for _ in range(2):
-            step(ONES), step(-ONES)
-            stock.zero_grad()
-            theirs(torch.ones(3)).square().sum().backward()
-            torch.nn.utils.clip_grad_norm_(theirs.parameters(), limit or torch.inf)
-            stock.step()
-        state = optimizer.state_dict()
-        torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
-
-
-def test_an_optimizer_that_cannot_be_joined_is_refused():
-    with pytest.raises(ValueError, match="one group of parameters"):
-        Optimizer(torch.optim.LBFGS(torch.nn.Linear(1, 1).parameters()))
+def test_predict_names_an_observation_or_a_mask_that_cannot_be():
+    kwargs = {"observations": "offset", "actions": "discrete", "masked": True}
+    train(environment=toy(kwargs=kwargs), algorithm=QUICK_PPO | {"name": "maskable_ppo"})
+    policy = api.load("run")
+    assert policy.predict(-1, action_mask=[0, 0, 1]) == 2
+    for observation, mask, cause in [
+        *((outside, [1, 1, 1], "is not in Discrete") for outside in (-2, 2, 0.5)),
+        *((1, mask, "needs 3 entries") for mask in ([1, 1], [0, 0, 0])),
+        ([], [], "is empty"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            policy.predict(observation, action_mask=mask)
 
 
 def test_training_needs_no_compiler_and_imports_none():

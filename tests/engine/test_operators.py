@@ -111,6 +111,10 @@ def test_a_convolution_is_torchs():
     assert_as_in_torch(Compiled(lambda x: (layer(x / 255),)), images)
 
 
+def test_a_sigmoid_keeps_its_tails():
+    assert_as_in_torch(Compiled(lambda x: (x.sigmoid().log(),)), np.linspace(-80, 80, 161, dtype=np.float32))
+
+
 def test_tanh_never_passes_one():
     assert np.abs(Compiled(torch.tanh)(np.linspace(-20, 20, 400_001, dtype=np.float32))).max() <= 1
 

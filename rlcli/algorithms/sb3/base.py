@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Setup, Tensors
@@ -101,7 +101,7 @@ class SB3Learner(Learner):
             arguments["use_sde"] = True
         policy_class: Any = cls.algorithm.policy_aliases[blueprint.settings.policy]
         if "lr_schedule" in inspect.signature(policy_class).parameters:
-            arguments |= {"lr_schedule": lambda _: 0.0, "optimizer_class": lambda *_, **__: None}
+            arguments |= {"lr_schedule": ConstantSchedule(0.0), "optimizer_class": _no_optimizer}
         actor = cls.actor_class(policy_class(blueprint.observation_space, blueprint.action_space, **arguments))
         actor.compilable = not blueprint.settings.user_classes()
         return actor
@@ -154,6 +154,10 @@ class SB3Learner(Learner):
 
     def abandon_episodes(self) -> None:
         self.model._last_obs = None
+
+
+def _no_optimizer(*_: Any, **__: Any) -> None:
+    """An actor that is only played needs none."""
 
 
 def _construct(algorithm: Any, env: VecEnv, arguments: dict[str, Any], **more: Any) -> BaseAlgorithm:
