@@ -18,9 +18,11 @@ _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def default_threads(stages: Sequence[StagePlan]) -> int:
     if all(stage.settings.algorithm.update_size(stage.task) < _WORTH_THREADS for stage in stages):
-        return 1
+        wanted = max((stage.task.stepping_threads for stage in stages), default=1)
+    else:
+        wanted = _MOST_THREADS
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_THREADS)
+    return min(usable or 1, wanted)
 
 
 def total_memory() -> int:

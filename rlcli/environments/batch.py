@@ -1,6 +1,8 @@
 """The copies of a task that a learner steps together."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ class Batch(VecEnv):
     where an episode ended and a new one began. Neither is normalized.
     """
 
-    def __init__(self, tasks: list[Task], seed: int, stage: int) -> None:
+    def __init__(self, tasks: list[Task], seed: int, stage: int, threads: int = 1) -> None:
         self.tasks, self.run_seed, self.stage = tasks, seed, stage
         self.observation_format, self.action_format = tasks[0].observations, tasks[0].actions
         super().__init__(len(tasks), self.observation_format.space(), self.action_format.space())
@@ -28,6 +30,9 @@ class Batch(VecEnv):
         self._started = [0] * len(tasks)
         self._returns, self._lengths = [0.0] * len(tasks), [0] * len(tasks)
         self._frames: Observation = {}
+        edges = [len(tasks) * thread // threads for thread in range(threads + 1)]
+        self._own_share, *self._other_shares = (slice(*pair) for pair in pairwise(edges))
+        self._pool = ThreadPoolExecutor(threads)
 
     @property
     def observations(self) -> Any:
@@ -65,9 +70,24 @@ class Batch(VecEnv):
             raise RunError("The policy chose a NaN action.")
         self._actions = self.action_format.to_env(actions)
 
+    def _step(self, share: slice) -> list[Any]:
+        return list(map(Task.step, self.tasks[share], self._actions[share]))
+
+    def _step_all(self) -> list[Any]:
+        if not self._other_shares:
+            return self._step(self._own_share)
+        others = [self._pool.submit(self._step, share) for share in self._other_shares]
+        try:
+            outcomes = self._step(self._own_share)
+        except BaseException:
+            # The tasks are about to be closed.
+            wait(others)
+            raise
+        return outcomes + [outcome for other in others for outcome in other.result()]
+
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         try:
-            outcomes = [task.step(action) for task, action in zip(self.tasks, self._actions, strict=True)]
+            outcomes = self._step_all()
         except FOREIGN_ERRORS as error:
             raise environment_failure(error) from error
         seen, rewards, *_ = zip(*outcomes, strict=False)

@@ -12,6 +12,8 @@ from rlcli.recipe.environment import Environment
 from rlcli.trust import Imports
 
 ATARI_PREPROCESSING = "Atari preprocessing"
+# With fewer copies, waking a thread costs what it saves. With more threads, they wait for Python's lock.
+_COPIES_PER_THREAD, _MOST_THREADS = 4, 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class TaskFacts:
     transforms: list[str]
     # Seconds of simulated time in a step, where the task says.
     step_seconds: float | None
+    # The most threads among which it pays to share out the copies.
+    stepping_threads: int
     # Whether the stage carries on with the experience of the one before.
     carries_on: bool = False
 
@@ -45,6 +49,8 @@ def probe(settings: Environment, imports: Imports) -> TaskFacts:
         names = [library_name(wrapper.name) or wrapper.name for wrapper in settings.wrappers]
         transforms = [name for name in names if can_transform(find_wrapper(name, imports))]
         goals = {"achieved_goal", "desired_goal"} <= task.observations.parts.keys()
+        # Gymnasium's MuJoCo tasks share no state, and release Python's lock while they simulate.
+        parallel = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.") and not names
         step_seconds = getattr(env.unwrapped, "dt", None)
         return TaskFacts(
             settings=settings,
@@ -57,9 +63,10 @@ def probe(settings: Environment, imports: Imports) -> TaskFacts:
             wrappers=names,
             transforms=[ATARI_PREPROCESSING] * atari + transforms,
             step_seconds=float(step_seconds) if isinstance(step_seconds, float) else None,
+            stepping_threads=min(max(settings.n_envs // _COPIES_PER_THREAD, 1), _MOST_THREADS) if parallel else 1,
         )
     finally:
-        task.env.close()
+        task.close()
 
 
 def _time_limit(env: gym.Env) -> int | None:

@@ -30,7 +30,7 @@ class Header(Settings):
         "auto", description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU for images and large networks."
     )
     threads: Count | None = Field(
-        None, le=1024, description="CPU threads, which can affect the last bits. Default: by the network's size."
+        None, le=1024, description="CPU threads, which can affect the last bits. Default: by the size of the job."
     )
 
     @field_validator("device")

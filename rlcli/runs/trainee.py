@@ -31,7 +31,7 @@ class Trainee:
         tasks = [
             cleanup.enter_context(closing(build_task(environment, pipeline.imports))) for _ in range(environment.n_envs)
         ]
-        self.batch = Batch(tasks, pipeline.header.seed, index)
+        self.batch = Batch(tasks, pipeline.header.seed, index, min(engine.threads, plan.task.stepping_threads))
         # Nothing says that the user's own network runs the same operations at each call.
         engine = replace(engine, fast=engine.fast and not algorithm.user_classes())
         gamma, normalizer = getattr(algorithm, "gamma", 1), Normalizer if engine.fast else VecNormalize

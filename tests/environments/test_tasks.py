@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import gymnasium as gym
@@ -6,10 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rlcli.engine.choice import Engine
 from rlcli.environments.building import build_task
 from rlcli.environments.stored_spaces import space_from_data, space_to_data
 from rlcli.policies.policy import Policy
 from rlcli.recipe.environment import Environment
+from rlcli.runs.gate import check_recipe
+from rlcli.runs.trainee import Trainee
 from rlcli.trust import Imports
 from support.commands import QUICK_DQN, assert_same_run, recipe, refusal, rlcli, rlcli_json, rows, toy, train
 from support.toys import space
@@ -153,3 +157,15 @@ def test_the_hidden_velocity_task_is_cartpole_without_its_velocities(seed):
     ours, theirs = gym.make("rlcli/CartPoleNoVelocity-v0"), gym.make("CartPole-v1")
     np.testing.assert_array_equal(ours.reset(seed=seed)[0], theirs.reset(seed=seed)[0][::2])
     np.testing.assert_array_equal(ours.step(seed % 2)[0], theirs.step(seed % 2)[0][::2])
+
+
+def test_copies_that_step_in_threads_give_the_same_experience():
+    pipeline = check_recipe(recipe(environment={"id": "Hopper-v5", "n_envs": 13}), trust_code=False)
+    actions, seen = np.random.default_rng(0).uniform(-1, 1, (60, 13, 3)), []
+    for threads in (1, 8):
+        with ExitStack() as cleanup:
+            batch = Trainee(pipeline, 0, Engine(True, "cpu", threads), cleanup).batch
+            batch.reset()
+            seen.append([batch.step(action)[:3] for action in actions])
+    assert len(batch._other_shares) == 2 and batch.finished
+    np.testing.assert_equal(*seen)
