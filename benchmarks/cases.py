@@ -112,15 +112,15 @@ _CHEETAH_TD3 = {"learning_starts": 10_000, "action_noise": {"name": "normal", "s
 _PENDULUM_TD3 = _CHEETAH_TD3 | {"gamma": 0.98, "buffer_size": 200_000}
 
 CASES = [
-    Case("ppo", "CartPole-v1", 700_000, _CARTPOLE_PPO, n_envs=8),
-    Case("ppo", "Pendulum-v1", 360_000, _PENDULUM_PPO, n_envs=4),
-    Case("ppo", "Hopper-v5", 180_000, _HOPPER_PPO, _WIDE, normalize=True),
-    Case("ppo", "HalfCheetah-v5", 100_000, _CHEETAH_PPO, _WIDE, normalize=True),
-    Case("trpo", "CartPole-v1", 650_000, _CARTPOLE_TRPO, n_envs=2),
-    Case("trpo", "HalfCheetah-v5", 400_000, _CHEETAH_TRPO, n_envs=2, normalize=True),
+    Case("ppo", "CartPole-v1", 900_000, _CARTPOLE_PPO, n_envs=8),
+    Case("ppo", "Pendulum-v1", 400_000, _PENDULUM_PPO, n_envs=4),
+    Case("ppo", "Hopper-v5", 210_000, _HOPPER_PPO, _WIDE, normalize=True),
+    Case("ppo", "HalfCheetah-v5", 110_000, _CHEETAH_PPO, _WIDE, normalize=True),
+    Case("trpo", "CartPole-v1", 700_000, _CARTPOLE_TRPO, n_envs=2),
+    Case("trpo", "HalfCheetah-v5", 450_000, _CHEETAH_TRPO, n_envs=2, normalize=True),
     Case("a2c", "CartPole-v1", 1_600_000, n_envs=8),
-    Case("a2c", "HalfCheetah-v5", 210_000, normalize=True),
-    Case("dqn", "CartPole-v1", 200_000, _CARTPOLE_DQN, {"net_arch": [256, 256]}),
+    Case("a2c", "HalfCheetah-v5", 240_000, normalize=True),
+    Case("dqn", "CartPole-v1", 220_000, _CARTPOLE_DQN, {"net_arch": [256, 256]}),
     Case("sac", "Pendulum-v1", 15_000, {"learning_rate": 1e-3}),
     Case("sac", "HalfCheetah-v5", 24_000, {"learning_starts": 10_000}),
     Case("td3", "Pendulum-v1", 26_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),

@@ -43,6 +43,8 @@ def _copied(arrays: Any) -> Any:
 
 
 def _form(value: Any) -> Any:
+    if value is None:
+        return None
     if isinstance(value, _ARRAYS):
         return value.shape, value.dtype
     return tuple([(key, _form(part)) for key, part in value.items()]) if isinstance(value, dict) else type(value)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from rlcli.algorithms.learner import Tensors
 from rlcli.engine.compiled import Compiled, in_torch
 from rlcli.environments.formats import all_finite
 from rlcli.errors import InputError, failed
@@ -21,55 +20,55 @@ class Policy:
     def __init__(self, snapshot: Snapshot, imports: Imports) -> None:
         self.card = snapshot.card
         self.graph = PolicyGraph(snapshot, imports)
-        self.observation_space, self.action_space = self.card.observations.raw, self.card.actions.raw
         self._observations, self._actions = self.card.observations, self.card.actions
+        self.observation_space, self.action_space = self._observations.raw, self._actions.raw
+        self._shapes = [part.raw.shape for part in self._observations.parts.values()]
         self._choices = {key: part.raw for key, part in self._observations.parts.items() if "Discrete" in part.kind}
         self._blank = {name: zeros.numpy() for name, zeros in self.graph.initial_state().items()}
-        self._state: dict[str, np.ndarray] | None = None
+        self._state: list[np.ndarray] = []
         ways = (True, False) if self.graph.actor.compilable else ()
         self._compiled = {way: Compiled(partial(self._forward, way)) for way in ways}
 
     def reset(self) -> None:
         """Forgets the episode so far. Call it after `env.reset` if the policy is recurrent or stacks frames."""
-        self._state = None
+        self._state = []
 
     def predict(self, observation: Any, *, deterministic: bool = True, action_mask: Any = None) -> Any:
         """The action for one observation, or a batch of actions for a batch."""
-        settings, parts = self.graph.settings, self._observations.parts
+        settings = self.graph.settings
         if not deterministic and not settings.stochastic:
             raise InputError(f"A policy trained by {settings.name} is deterministic, and cannot sample.")
         if settings.masked != (action_mask is not None):
-            raise InputError(
-                f"A policy trained by {settings.name} takes {'an' if settings.masked else 'no'} action_mask."
-            )
-        try:
-            arrays = {key: np.array(v, np.float32) for key, v in self._observations.split(observation).items()}
-            single = all(arrays[key].shape == part.raw.shape for key, part in parts.items())
-            fits = single or all(arrays[key].ndim and arrays[key].shape[1:] == p.raw.shape for key, p in parts.items())
-        except (LookupError, TypeError, ValueError):
-            fits = False
-        if not fits:
-            raise InputError(f"The observation does not fit {self.observation_space}, alone or as a batch.")
-        if not all(map(all_finite, arrays.values())):
-            raise InputError("The observation holds NaN or infinity.")
-        self._check_choices(arrays)
-        size = 1 if single else len(next(iter(arrays.values())))
-        if not size:
-            raise InputError("The batch of observations is empty.")
+            wanted = "an" if settings.masked else "no"
+            raise InputError(f"A policy trained by {settings.name} takes {wanted} action_mask.")
+        batch, single = self._as_batch(observation)
         if action_mask is not None:
-            self._check_mask(np.asarray(action_mask), size)
-        actions = self.act(
-            {key: array[None] for key, array in arrays.items()} if single else arrays, action_mask, deterministic
-        )
+            self._check_mask(np.asarray(action_mask), len(next(iter(batch.values()))))
+        actions = self.act(batch, action_mask, bool(deterministic))
         if not single:
             return actions
         return actions[0] if actions.ndim > 1 else actions.item()
 
-    def _check_choices(self, arrays: dict[str, np.ndarray]) -> None:
-        for key, raw in self._choices.items():
-            counted = arrays[key] - raw.start
-            if ((counted < 0) | (counted >= (raw.n if hasattr(raw, "n") else raw.nvec)) | (counted % 1 > 0)).any():
-                raise InputError(f"The observation's `{key}` is not in {raw}.")
+    def _as_batch(self, observation: Any) -> tuple[dict[str, np.ndarray], bool]:
+        """Also says whether it was a single observation."""
+        try:
+            parts = {key: np.asarray(part, np.float32) for key, part in self._observations.split(observation).items()}
+        except (LookupError, TypeError, ValueError):
+            parts = {}
+        shapes = [part.shape for part in parts.values()]
+        single = shapes == self._shapes
+        if not single and not (shapes and shapes[0] and shapes == [(shapes[0][0], *shape) for shape in self._shapes]):
+            raise InputError(f"The observation does not fit {self.observation_space}, alone or as a batch.")
+        if not single and not shapes[0][0]:
+            raise InputError("The batch of observations is empty.")
+        for key, part in parts.items():
+            if not all_finite(part):
+                raise InputError("The observation holds NaN or infinity.")
+            if key in self._choices and not _among(part, self._choices[key]):
+                raise InputError(f"The observation's `{key}` is not in {self._choices[key]}.")
+            if single:
+                parts[key] = part[None]
+        return parts, single
 
     def _check_mask(self, mask: np.ndarray, size: int) -> None:
         if mask.size != size * self._actions.mask_size or not mask.reshape(size, -1).any(1).all():
@@ -77,24 +76,32 @@ class Policy:
 
     def act(self, observations: dict[str, np.ndarray], mask: Any, deterministic: bool) -> np.ndarray:
         """As `predict`, for a batch that is already split into parts and known to fit."""
-        size = len(next(iter(observations.values())))
-        if self._state is None:
-            self._state = {name: zeros.repeat(size, 0) for name, zeros in self._blank.items()}
-        elif self._state and len(next(iter(self._state.values()))) != size:
+        parts = list(observations.values())
+        size = len(parts[0])
+        if self._blank and not self._state:
+            self._state = [zeros.repeat(size, 0) for zeros in self._blank.values()]
+        elif self._state and len(self._state[0]) != size:
             raise InputError("This policy has memory, so call reset() before changing the size of the batch.")
         mask = None if mask is None else np.array(mask, bool).reshape(size, -1)
+        # A batch may have any size, and recording each would cost more than it saves.
+        forward: Any = self._compiled.get(deterministic) if size == 1 else None
         try:
-            # A batch may have any size, and recording each would cost more than it saves.
-            if size == 1 and self._compiled:
-                actions, self._state = self._compiled[bool(deterministic)](observations, self._state, mask)
-            else:
-                actions, self._state = in_torch(
-                    partial(self._forward, deterministic), "cpu", observations, self._state, mask
-                )
+            forward = forward or partial(in_torch, partial(self._forward, deterministic), "cpu")
+            actions, *self._state = forward(mask, *parts, *self._state)
         except Exception as error:
             raise failed(f"The actor {type(self.graph.actor).__name__}", error) from error
         return self._actions.cast(actions)
 
     @torch.no_grad()
-    def _forward(self, deterministic: bool, observations: Tensors, state: Tensors, mask: Any) -> Any:
-        return self.graph.forward({key: part.float() for key, part in observations.items()}, state, mask, deterministic)
+    def _forward(self, deterministic: bool, mask: Any, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """From the observation's parts and the state, to the actions and the next state."""
+        keys = self._observations.parts
+        observations = {key: part.float() for key, part in zip(keys, tensors, strict=False)}
+        state = dict(zip(self._blank, tensors[len(keys) :], strict=True))
+        actions, state = self.graph.forward(observations, state, mask, deterministic)
+        return actions, *(state[name] for name in self._blank)
+
+
+def _among(values: np.ndarray, space: Any) -> bool:
+    counted, sizes = values - space.start, space.n if hasattr(space, "n") else space.nvec
+    return bool(((counted >= 0) & (counted < sizes) & (counted % 1 == 0)).all())
