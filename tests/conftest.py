@@ -14,7 +14,8 @@ pytest.register_assert_rewrite("support.commands")
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path_factory, monkeypatch):
-    """Each test works in a folder that holds toys.py, as a user who has trusted nothing yet."""
+    """Each test works in a folder that holds toys.py, as a user who has trusted and registered nothing yet."""
+    monkeypatch.setattr("rlcli.registry._registered", {})
     folder = tmp_path_factory.mktemp("work")
     shutil.copy(Path(__file__).parent / "support" / "toys.py", folder)
     monkeypatch.chdir(folder)

@@ -121,6 +121,7 @@ def test_the_early_stop_of_that_case_is_met():
             (task(observations="image"), REPLAY | {"name": name, "policy_kwargs": SHARED}, 48)
             for name in ("td3", "sac")
         ),
+        (task("discrete"), PPO | {"name": "recurrent_ppo", "policy_kwargs": {"lstm_hidden_size": 8}}, 96),
         # Enough pixels to be scored in several pieces.
         (task("discrete", "dict", n_envs=4), PPO | {"n_steps": 64, "n_epochs": 1, "batch_size": 256}, 256),
     ],
