@@ -1,6 +1,7 @@
 """Measures speed and memory beside RL Zoo, SBX and SB3, and prints Markdown tables. Use an idle Linux machine."""
 
 import compileall
+import json
 import re
 import sys
 import tempfile
@@ -42,6 +43,22 @@ def first_run(repeats: int) -> None:
             show(label, *map(seconds_cell, in_alternation([[*prefix, *side] for side in sides], repeats)))
 
 
+def published(_: int) -> None:
+    """The recipes whose claims are RL Zoo's published PPO scores, on seeds that they were not tuned on."""
+    show("recipe", "return, seeds 0 to 2", "seconds", heading=True)
+    for recipe in ("hopper-ppo", "walker-ppo", "halfcheetah-trpo"):
+        returns, costs = [], []
+        for seed in range(3):
+            with tempfile.TemporaryDirectory() as run:
+                # Setting the episodes drops the claim, which one seed may miss.
+                settings = ["--set", f"seed={seed}", "--set", "evaluation.episodes=20"]
+                costs.append(measure([RLCLI, "train", recipe, *settings, "--out", run]))
+                returns.append(
+                    json.loads(Path(run, "manifest.json").read_text())["evaluation"]["default"]["return_mean"]
+                )
+        show(f"`{recipe}`", " / ".join(f"{value:,.0f}" for value in returns), seconds_cell(costs, 0))
+
+
 def memory(_: int) -> None:
     show("job", "peak MB", "at ten times the length", "growth", heading=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -69,7 +86,7 @@ def main(
         return partial(training, [case.scaled(scale) for case in cases if re.search(only, case.name)])
 
     known = {"training": timing(CASES), "held-out": timing(held_out(draw)), "others": timing(OTHERS)}
-    known |= {"first-run": first_run, "acting": acting, "startup": startup, "memory": memory}
+    known |= {"published": published, "first-run": first_run, "acting": acting, "startup": startup, "memory": memory}
     if unknown := set(parts or ()) - set(known):
         raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(known)}.")
     # pip has compiled every other package's bytecode, and a checkout may have none.
