@@ -44,9 +44,9 @@ def first_run(repeats: int) -> None:
 
 
 def published(_: int) -> None:
-    """The recipes whose claims are RL Zoo's published PPO scores, on seeds that they were not tuned on."""
+    """The recipes that aim at RL Zoo's published PPO scores, on seeds that they were not tuned on."""
     show("recipe", "return, seeds 0 to 2", "seconds", heading=True)
-    for recipe in ("hopper-ppo", "walker-ppo", "halfcheetah-trpo"):
+    for recipe in ("hopper-quick", "walker-ppo", "halfcheetah-trpo"):
         returns, costs = [], []
         for seed in range(3):
             with tempfile.TemporaryDirectory() as run:

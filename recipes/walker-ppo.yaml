@@ -1,6 +1,6 @@
 description: Walk with PPO. The claim is RL Zoo's published score.
 environment: {id: Walker2d-v5, n_envs: 8, normalize: true}
-steps: 800_000
+steps: 1_200_000
 algorithm:
   name: ppo
   n_steps: 512
