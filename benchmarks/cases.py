@@ -14,7 +14,7 @@ _ZOO_NAMES = {"recurrent_ppo": "ppo_lstm"}
 class Case:
     algorithm: str
     environment: str
-    # Enough to take RL Zoo three minutes on two cores.
+    # About two to three minutes of RL Zoo on two cores.
     steps: int
     settings: dict[str, Any] = field(default_factory=dict)
     network: dict[str, Any] = field(default_factory=dict)
