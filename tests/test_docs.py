@@ -46,7 +46,7 @@ def test_programs():
 def test_links():
     for path in PAGES.values():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
-            text = (path.parent / target if target else path).read_text()
+            text = (path.parent / target if target else path).read_text(errors="replace")
             assert not anchor or f"# {anchor}\n".replace("-", " ") in text.lower() or f"# {anchor}\n" in text.lower()
 
 
