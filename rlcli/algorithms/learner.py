@@ -53,10 +53,13 @@ class Setup:
     env: VecEnv
     steps: int
     seed: int
-    device: str
     # Whether the stage starts from a trained policy, of an earlier stage or of `init`.
     inherits: bool
     engine: Engine
+
+    @property
+    def device(self) -> str:
+        return self.engine.device
 
 
 @dataclass

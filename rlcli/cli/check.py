@@ -49,10 +49,7 @@ def check(
                 indent="    " if len(pipeline.stages) > 1 else "  ",
             )
         start = f", starting from {header.init}" if header.init else ""
-        say(
-            f"  seed {header.seed}, device {header.device}, threads {header.threads}{start}",
-            "dim",
-        )
+        say(f"  seed {header.seed}, device {header.device}, threads {header.threads}{start}", "dim")
         if unverified:
             say("  Not verified without --trust-code, which runs the recipe's imports:", "yellow")
             show_rows([(what,) for what in unverified], indent="    ")

@@ -69,7 +69,7 @@ class Player:
             task = build_task(condition.environment, self.imports, scoring=True, film=film)
         except SettingError as error:
             raise RunError(f"The environment could not be built for evaluation: {error}") from error
-        with closing(task.env):
+        with closing(task):
             for number in numbers:
                 try:
                     episode = self._play(task, episode_seed(self.seed, self.stream, number), condition.cap)

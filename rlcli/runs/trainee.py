@@ -38,7 +38,7 @@ class Trainee:
         self.env = normalizing(self.batch, environment.normalize, plan.task.observations, gamma, normalizer)
         blueprint = Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports)
         inherits = bool(index or pipeline.init)
-        setup = Setup(blueprint, self.env, plan.settings.steps, seed, engine.device, inherits, engine)
+        setup = Setup(blueprint, self.env, plan.settings.steps, seed, inherits, engine)
         self.learner = algorithm.load_learner()(setup)
 
     def snapshot(self, step: int) -> Snapshot:

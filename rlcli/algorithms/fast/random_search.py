@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from rlcli.algorithms.fast.model import OnEngine, compiled, within_bounds
+from rlcli.engine.update_rules import pieces
 
 
 class FastSearch(OnEngine):
@@ -23,6 +24,5 @@ class FastSearch(OnEngine):
     def _load(self, vector: Any) -> None:
         # In place: the library's way moves the parameters, and each candidate would be recorded anew.
         parameters = list(self.policy.parameters())
-        parts = torch.as_tensor(vector).split([parameter.numel() for parameter in parameters])
-        for parameter, part in zip(parameters, parts, strict=True):
-            parameter.copy_(part.view_as(parameter))
+        for parameter, part in zip(parameters, pieces(torch.as_tensor(vector), parameters), strict=True):
+            parameter.copy_(part)

@@ -1,7 +1,6 @@
 """Fills an off-policy algorithm's replay buffer."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -26,10 +25,10 @@ class FastReplay(Exploring):
     def collect_rollouts(
         self, env: Any, *, train_freq: Any, replay_buffer: Any, action_noise: Any, learning_starts: int, **_: Any
     ) -> RolloutReturn:
-        numbers, steps, episodes = count(), 0, 0
+        steps, episodes = 0, 0
 
         def choose(observation: Any) -> Any:
-            self._sde_noise = self._noise_for(next(numbers))
+            self._sde_noise = self._noise_for(steps)
             return self._sample_action(learning_starts, action_noise, self.n_envs)
 
         for taken in transitions(env, self._last_obs, choose):
