@@ -126,6 +126,6 @@ def _options(threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
     options.use_deterministic_compute = True
-    # Each graph has threads of its own, which must not spin while the next graph runs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Each graph has threads of its own. They stay awake through an optimizer's step, and then leave the cores free.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "300")
     return options

@@ -13,7 +13,7 @@ from rlcli.engine.tape import Step, storage, tensors_in
 
 Call = Callable[[], object]
 # Below about this many multiplications in a graph, waking more threads costs more than it saves.
-_WORTH_THREADS = 20_000_000
+_WORTH_THREADS = 8_000_000
 # As methods these are quicker to call, which shows when they run at each step of the environment.
 _NOISE: dict[str, Callable[..., object]] = {"normal_": Tensor.normal_, "exponential_": Tensor.exponential_}
 

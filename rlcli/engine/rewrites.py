@@ -54,6 +54,11 @@ def _multinomial(weights: Tensor, count: int, replacement: bool = False, *, gene
     return (weights / torch.empty_like(weights).exponential_(generator=generator)).argmax(-1, keepdim=True)
 
 
+def _put(x: Tensor, indices: list[Any], values: Tensor, accumulate: bool = False) -> Any:
+    by_mask = len(indices) == 1 and indices[0].dtype == torch.bool and indices[0].shape == x.shape
+    return torch.where(indices[0], values, x) if by_mask and not values.ndim and not accumulate else NotImplemented
+
+
 def _sum(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
     # Each bias has such a gradient, and a matrix product is ten times as fast.
     if x.ndim != 2 or list(dim or ()) != [0] or x.dtype != torch.float32 or dtype:
@@ -113,6 +118,8 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "max.dim": lambda x, dim, keepdim=False: (x.amax(dim, keepdim), x.argmax(dim, keepdim)),
     "min.dim": lambda x, dim, keepdim=False: (x.amin(dim, keepdim), x.argmin(dim, keepdim)),
     "normal.Tensor_Tensor": _normal,
+    "randn_like": lambda x, **keywords: torch.empty_like(x, **keywords).normal_(),
+    "index_put": _put,
     "multinomial": _multinomial,
     "sum.dim_IntList": _sum,
     "dot": lambda x, y: (x * y).sum(),

@@ -11,7 +11,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlcli.environments import lookup
-from rlcli.environments.shortcuts import take_shortcut
+from rlcli.environments.shortcuts import stop_mujocos_profiler, take_shortcut
 from rlcli.environments.task import Scorekeeper, Task
 from rlcli.environments.wrappers import find_wrapper
 from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, describe, suggest
@@ -49,6 +49,7 @@ def build_task(settings: Environment, imports: Imports, *, scoring: bool = False
         raise SettingError("kwargs.render_mode", "is set for you. Use `rlcli eval RUN --watch`, or `--video FILE`.")
     env = _make(spec, kwargs, limit, filmed=bool(film))
     take_shortcut(env.unwrapped)
+    stop_mujocos_profiler()
     env = score = Scorekeeper(film(env) if film else env)
     if atari:
         env = _preprocessed(env, atari)

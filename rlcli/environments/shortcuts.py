@@ -1,4 +1,4 @@
-"""Quicker `step` methods for common Gymnasium tasks. They give the same bits, and a test holds them to that."""
+"""Quicker steps for common Gymnasium tasks. They give the same bits, and a test holds them to that."""
 
 import sys
 from collections.abc import Callable
@@ -76,3 +76,9 @@ def take_shortcut(env: Any) -> None:
     step = _STEPS.get(f"{type(env).__module__}.{type(env).__name__}")
     if step and gym.__version__.startswith(_GYMNASIUM):
         env.step = partial(step, env)
+
+
+def stop_mujocos_profiler() -> None:
+    """Each new MjData turns it on, and reading the clock is up to a sixth of a step. A user's own timer stays."""
+    if (mujoco := sys.modules.get("mujoco")) and mujoco.get_mjcb_time() is None:
+        mujoco.set_mjcb_time(None)

@@ -13,7 +13,10 @@ import torch
 def seed_generators(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    torch.manual_seed(seed)
+    # torch.manual_seed formats a traceback for each kind of device, which takes longer than a short episode.
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_available():
+        torch.cuda.manual_seed_all(seed)
 
 
 def generator_states() -> dict[str, Any]:

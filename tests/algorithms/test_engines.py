@@ -19,6 +19,7 @@ PPO = ROLLOUT | {"name": "ppo", "batch_size": 12, "n_epochs": 3, "ent_coef": {"l
 REPLAY = {"learning_starts": 40, "batch_size": 16, "policy_kwargs": NETWORK}
 SDE = {"use_sde": True, "sde_sample_freq": 3}
 SHARED = NETWORK | {"share_features_extractor": True, "optimizer_class": "sgd"}
+LSTM = {"lstm_hidden_size": 8, "n_lstm_layers": 2}
 SEVERAL = {"train_freq": 4, "gradient_steps": 3}
 
 
@@ -121,7 +122,7 @@ def test_the_early_stop_of_that_case_is_met():
             (task(observations="image"), REPLAY | {"name": name, "policy_kwargs": SHARED}, 48)
             for name in ("td3", "sac")
         ),
-        (task("discrete"), PPO | {"name": "recurrent_ppo", "policy_kwargs": {"lstm_hidden_size": 8}}, 96),
+        (task("discrete"), PPO | {"name": "recurrent_ppo", "policy_kwargs": LSTM}, 96),
         # Enough pixels to be scored in several pieces.
         (task("discrete", "dict", n_envs=4), PPO | {"n_steps": 64, "n_epochs": 1, "batch_size": 256}, 256),
     ],

@@ -43,6 +43,7 @@ WHOLE = {
     "ties": lambda x, _: torch.min(x, x * 1) + torch.cat([x, x], 1).min(1, keepdim=True).values,
     "compare": lambda x, y: torch.where((x > y) & ~(x <= 0) | (y >= 1), x, y) + (x < 0.5) * y + (x == x).float(),
     "mask": lambda x, y: x.masked_fill(y > 0, -3.0),
+    "put": lambda x, y: x.index_put((y > 0,), torch.tensor(2.0)) * x,
     "reduce": lambda x, y: x.sum(1, keepdim=True) + y.mean((0, 1)) + x.logsumexp(-1)[:, None] + x.sum(0, keepdim=True),
     "spread": lambda x, y: x.var(1, keepdim=True) + y.detach().std() + y.var(correction=0),
     "softmax": lambda x, y: x.softmax(0) * y.log_softmax(-1),
@@ -66,6 +67,9 @@ MIXED = {
     "sorted": lambda x, y: x.sort(1).values * y.cumsum(0) + x.abs() ** 1.5,
     "strided": lambda x, y: x[:, ::2] * y.diagonal()[:, None] + x.unfold(1, 3, 1).sum(1) + y[:, 1::2],
     "indexed": lambda x, y: x[y.argmax(0)],
+    "put rows": lambda x, y: (
+        x.index_put((y[:, 0] > 0,), torch.tensor(2.0)) + y.index_put((x > 0,), x[0, 0].detach(), True)
+    ),
     "empty": lambda x, y: torch.cat([x[:, :0] * 2, y], 1),
     "layers": lambda x, y: F.layer_norm(x, [6], y[0], y[1]) + F.dropout(y, 0.5),
     "normal": lambda x, y: torch.normal(x, y.abs()).detach() * x + torch.randn_like(y) * y,

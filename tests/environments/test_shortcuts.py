@@ -1,9 +1,12 @@
+import time
+
 import gymnasium as gym
+import mujoco
 import numpy as np
 import pytest
 
 from rlcli.environments.hidden_velocity import CartPoleNoVelocity
-from rlcli.environments.shortcuts import take_shortcut
+from rlcli.environments.shortcuts import stop_mujocos_profiler, take_shortcut
 
 LOOSE = {"exclude_current_positions_from_observation": False, "ctrl_cost_weight": 0.3, "forward_reward_weight": 2}
 
@@ -45,3 +48,21 @@ def test_a_subclass_keeps_its_own_step():
     take_shortcut(env)
     env.reset(seed=0)
     assert env.step(0)[0].shape == (2,)
+
+
+def test_stopping_the_profiler_changes_no_step_and_spares_a_users_timer():
+    def stepped(stop):
+        env = gym.make("Ant-v5")
+        if stop:
+            stop_mujocos_profiler()
+        env.reset(seed=0)
+        observations = [env.step(np.full(8, 0.3, np.float32))[0] for _ in range(20)]
+        return np.array(observations).tobytes(), env.unwrapped.data.timer[0].duration > 0
+
+    (stock, was_timed), (ours, is_timed) = stepped(False), stepped(True)
+    assert (ours, was_timed, is_timed) == (stock, True, False)
+    mujoco.set_mjcb_time(time.perf_counter)
+    try:
+        assert stepped(True) == (stock, True)
+    finally:
+        mujoco.set_mjcb_time(None)

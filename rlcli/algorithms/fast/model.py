@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
+from rlcli.algorithms.sb3.actors import unsquashed
 from rlcli.engine.choice import Engine
 from rlcli.engine.optimizer import Optimizer
 
@@ -77,7 +78,7 @@ def within_bounds(policy: Any, actions: torch.Tensor) -> torch.Tensor:
     if not isinstance(space := policy.action_space, spaces.Box):
         return actions
     low, high = actions.new_tensor(space.low.tolist()), actions.new_tensor(space.high.tolist())
-    return low + 0.5 * (actions + 1.0) * (high - low) if policy.squash_output else actions.clamp(low, high)
+    return unsquashed(actions, low, high) if policy.squash_output else actions.clamp(low, high)
 
 
 def figures(*values: torch.Tensor) -> torch.Tensor:

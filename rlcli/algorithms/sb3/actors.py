@@ -8,6 +8,10 @@ from gymnasium import spaces
 from rlcli.algorithms.learner import Actor, Tensors
 
 
+def unsquashed(actions: torch.Tensor, low: torch.Tensor, high: torch.Tensor) -> torch.Tensor:
+    return low + 0.5 * (actions + 1.0) * (high - low)
+
+
 class SB3Actor(Actor):
     def __init__(self, policy: Any) -> None:
         super().__init__()
@@ -24,7 +28,7 @@ class SB3Actor(Actor):
             explorer.reset_noise()
         action, memory = self.choose(observation, memory, mask, deterministic)
         if self.squashed:
-            action = self.low + 0.5 * (action + 1.0) * (self.high - self.low)
+            action = unsquashed(action, self.low, self.high)
         return action, memory
 
     def choose(self, observation: Any, memory: Tensors, mask: Any, deterministic: bool) -> tuple[torch.Tensor, Tensors]:

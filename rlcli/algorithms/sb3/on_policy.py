@@ -8,6 +8,7 @@ from gymnasium import spaces
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 
 from rlcli.algorithms.fast.policy_gradient import FastA2C, FastPPO
+from rlcli.algorithms.fast.recurrent import WholeSequences
 from rlcli.algorithms.learner import Setup
 from rlcli.algorithms.sb3.actors import MaskedActor, RecurrentActor
 from rlcli.algorithms.sb3.base import SB3Learner
@@ -32,6 +33,7 @@ class MaskablePPOLearner(SB3Learner):
 class RecurrentPPOLearner(SB3Learner):
     algorithm = sb3_contrib.RecurrentPPO
     actor_class = RecurrentActor
+    fast_overrides = WholeSequences
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
