@@ -14,7 +14,7 @@ _ZOO_NAMES = {"recurrent_ppo": "ppo_lstm"}
 class Case:
     algorithm: str
     environment: str
-    # About two to three minutes of RL Zoo on two cores.
+    # About three minutes of RL Zoo on two cores.
     steps: int
     settings: dict[str, Any] = field(default_factory=dict)
     network: dict[str, Any] = field(default_factory=dict)
@@ -61,40 +61,21 @@ class Case:
         return {self.environment: {"policy_kwargs": network, **shape, **settings}}
 
 
-def _ppo(n_steps: int, batch_size: int, n_epochs: int, gamma: float, gae_lambda: float, **more: Any) -> dict[str, Any]:
-    return dict(n_steps=n_steps, batch_size=batch_size, n_epochs=n_epochs, gamma=gamma, gae_lambda=gae_lambda, **more)
+def _ppo(steps: int, batch: int, epochs: int, gamma: float, gae_lambda: float) -> dict[str, Any]:
+    return {"n_steps": steps, "batch_size": batch, "n_epochs": epochs, "gamma": gamma, "gae_lambda": gae_lambda}
+
+
+def _weights(rate: float, entropy: float, value: float, max_grad_norm: float) -> dict[str, Any]:
+    return {"learning_rate": rate, "ent_coef": entropy, "vf_coef": value, "max_grad_norm": max_grad_norm}
 
 
 _WIDE = {"log_std_init": -2, "ortho_init": False, "activation_fn": "relu", "net_arch": [256, 256]}
-_CARTPOLE_PPO = _ppo(32, 256, 20, 0.98, 0.8, learning_rate={"linear": [1e-3, 0]}, clip_range={"linear": [0.2, 0]})
-_PENDULUM_PPO = _ppo(1024, 64, 10, 0.9, 0.95, learning_rate=1e-3, use_sde=True, sde_sample_freq=4)
-_HOPPER_PPO = _ppo(
-    512, 32, 5, 0.999, 0.99, learning_rate=9.80828e-5, ent_coef=0.00229519, max_grad_norm=0.7, vf_coef=0.835671
-)
-_CHEETAH_PPO = _ppo(
-    512,
-    64,
-    20,
-    0.98,
-    0.92,
-    learning_rate=2.0633e-5,
-    ent_coef=0.000401762,
-    clip_range=0.1,
-    max_grad_norm=0.8,
-    vf_coef=0.58096,
-)
-_WALKER_PPO = _ppo(
-    512,
-    32,
-    20,
-    0.99,
-    0.95,
-    learning_rate=5.05041e-5,
-    ent_coef=0.000585045,
-    clip_range=0.1,
-    max_grad_norm=1,
-    vf_coef=0.871923,
-)
+_FADING = {"learning_rate": {"linear": [1e-3, 0]}, "clip_range": {"linear": [0.2, 0]}}
+_CARTPOLE_PPO = _ppo(32, 256, 20, 0.98, 0.8) | _FADING
+_PENDULUM_PPO = _ppo(1024, 64, 10, 0.9, 0.95) | {"learning_rate": 1e-3, "use_sde": True, "sde_sample_freq": 4}
+_HOPPER_PPO = _ppo(512, 32, 5, 0.999, 0.99) | _weights(9.80828e-5, 0.00229519, 0.835671, 0.7)
+_CHEETAH_PPO = _ppo(512, 64, 20, 0.98, 0.92) | _weights(2.0633e-5, 0.000401762, 0.58096, 0.8) | {"clip_range": 0.1}
+_WALKER_PPO = _ppo(512, 32, 20, 0.99, 0.95) | _weights(5.05041e-5, 0.000585045, 0.871923, 1) | {"clip_range": 0.1}
 _CARTPOLE_TRPO = {"n_steps": 512, "batch_size": 512, "cg_damping": 1e-3, "gae_lambda": 0.98, "n_critic_updates": 20}
 _CHEETAH_TRPO = {"n_steps": 1024, "batch_size": 128, "cg_max_steps": 25, "n_critic_updates": 20, "target_kl": 0.04}
 _CARTPOLE_DQN = {
@@ -112,21 +93,21 @@ _CHEETAH_TD3 = {"learning_starts": 10_000, "action_noise": {"name": "normal", "s
 _PENDULUM_TD3 = _CHEETAH_TD3 | {"gamma": 0.98, "buffer_size": 200_000}
 
 CASES = [
-    Case("ppo", "CartPole-v1", 900_000, _CARTPOLE_PPO, n_envs=8),
-    Case("ppo", "Pendulum-v1", 400_000, _PENDULUM_PPO, n_envs=4),
-    Case("ppo", "Hopper-v5", 210_000, _HOPPER_PPO, _WIDE, normalize=True),
-    Case("ppo", "HalfCheetah-v5", 110_000, _CHEETAH_PPO, _WIDE, normalize=True),
-    Case("trpo", "CartPole-v1", 700_000, _CARTPOLE_TRPO, n_envs=2),
-    Case("trpo", "HalfCheetah-v5", 450_000, _CHEETAH_TRPO, n_envs=2, normalize=True),
-    Case("a2c", "CartPole-v1", 1_600_000, n_envs=8),
-    Case("a2c", "HalfCheetah-v5", 240_000, normalize=True),
-    Case("dqn", "CartPole-v1", 220_000, _CARTPOLE_DQN, {"net_arch": [256, 256]}),
-    Case("sac", "Pendulum-v1", 15_000, {"learning_rate": 1e-3}),
-    Case("sac", "HalfCheetah-v5", 24_000, {"learning_starts": 10_000}),
-    Case("td3", "Pendulum-v1", 26_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),
-    Case("td3", "HalfCheetah-v5", 25_000, _CHEETAH_TD3, {"net_arch": [400, 300]}),
-    Case("tqc", "Pendulum-v1", 10_000, {"learning_rate": 1e-3}),
-    Case("tqc", "HalfCheetah-v5", 20_000, {"learning_starts": 10_000}),
+    Case("ppo", "CartPole-v1", 1_000_000, _CARTPOLE_PPO, n_envs=8),
+    Case("ppo", "Pendulum-v1", 660_000, _PENDULUM_PPO, n_envs=4),
+    Case("ppo", "Hopper-v5", 240_000, _HOPPER_PPO, _WIDE, normalize=True),
+    Case("ppo", "HalfCheetah-v5", 200_000, _CHEETAH_PPO, _WIDE, normalize=True),
+    Case("trpo", "CartPole-v1", 950_000, _CARTPOLE_TRPO, n_envs=2),
+    Case("trpo", "HalfCheetah-v5", 520_000, _CHEETAH_TRPO, n_envs=2, normalize=True),
+    Case("a2c", "CartPole-v1", 1_900_000, n_envs=8),
+    Case("a2c", "HalfCheetah-v5", 230_000, normalize=True),
+    Case("dqn", "CartPole-v1", 310_000, _CARTPOLE_DQN, {"net_arch": [256, 256]}),
+    Case("sac", "Pendulum-v1", 25_000, {"learning_rate": 1e-3}),
+    Case("sac", "HalfCheetah-v5", 31_000, {"learning_starts": 10_000}),
+    Case("td3", "Pendulum-v1", 32_000, _PENDULUM_TD3, {"net_arch": [400, 300]}),
+    Case("td3", "HalfCheetah-v5", 34_000, _CHEETAH_TD3, {"net_arch": [400, 300]}),
+    Case("tqc", "Pendulum-v1", 11_500, {"learning_rate": 1e-3}),
+    Case("tqc", "HalfCheetah-v5", 22_000, {"learning_starts": 10_000}),
 ]
 
 _LSTM = {"ortho_init": False, "activation_fn": "relu", "lstm_hidden_size": 64, "net_arch": [64]}
