@@ -45,7 +45,7 @@ def check(
             if len(pipeline.stages) > 1:
                 say(f"  stage {stage.settings.name}", "bold")
             show_rows(
-                _described(stage, header.engine == "reference" or header.device.startswith("cuda")),
+                _described(stage, header.engine_on(header.device) == "reference"),
                 indent="    " if len(pipeline.stages) > 1 else "  ",
             )
         start = f", starting from {header.init}" if header.init else ""

@@ -1,6 +1,6 @@
 """A run of steps as one ONNX graph, which reads and writes the recorded tensors' own memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from math import prod
@@ -36,6 +36,8 @@ class Graph:
         self.inputs: dict[str, Tensor] = {}
         # For each storage that is computed here: its value's name, and a contiguous tensor that fills it.
         self.computed: dict[int, tuple[str, Tensor]] = {}
+        # By the name of a vector that is other storages end to end: their entries above.
+        self._joins: dict[str, list[tuple[str, Tensor]]] = {}
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"n{len(self.nodes)}"
@@ -101,10 +103,30 @@ class Graph:
             name = self.node("Transpose", name, perm=np.argsort(undo).tolist())
         self.computed[storage(tensor)] = name, ordered
 
+    def note_join(self, name: str, parts: Sequence[Tensor]) -> None:
+        if all(x.ndim == 1 and storage(x) in self.computed and fills_storage(x) for x in parts):
+            self._joins[name] = [self.computed[storage(x)] for x in parts]
+
+    def _destinations(self, name: str, whole: Tensor) -> Iterator[tuple[str, Tensor]]:
+        """The parts of a joined vector, such as a gradient, are computed straight into their places."""
+        parts = self._joins.get(name, [(name, whole)])
+        places = whole.view(-1).split([like.numel() for _, like in parts])
+        for (part, like), place in zip(parts, places, strict=True):
+            yield self.node("Identity", part), place.view(like.shape)
+
+    def _nodes_behind(self, names: Iterable[str]) -> list[Any]:
+        wanted, nodes = set(names), []
+        for node in reversed(self.nodes):
+            if node.output[0] in wanted:
+                wanted.update(node.input)
+                nodes.append(node)
+        return nodes[::-1]
+
     def runner(self, needed: set[int], threads: int) -> Callable[[], None]:
         """Computes the `needed` storages into their memory. The other values never leave ONNX Runtime."""
-        outputs = {self.node("Identity", name): whole for key, (name, whole) in self.computed.items() if key in needed}
-        model = messages.model(self.nodes, self.constants, self.inputs, outputs)
+        kept = [value for key, value in self.computed.items() if key in needed]
+        outputs = dict(pair for value in kept for pair in self._destinations(*value))
+        model = messages.model(self._nodes_behind(outputs), self.constants, self.inputs, outputs)
         session = onnxruntime.InferenceSession(model, _options(threads), ["CPUExecutionProvider"])
         binding = session.io_binding()
         for bind, side in ((binding.bind_input, self.inputs), (binding.bind_output, outputs)):

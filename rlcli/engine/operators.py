@@ -103,6 +103,13 @@ def _convolution(graph: Graph, result: Tensor, x: Tensor, weight: Tensor, bias: 
     return graph.node("Conv", *names, strides=stride, pads=padding * 2, dilations=dilation, group=groups)
 
 
+def _joined(graph: Graph, result: Tensor, parts: list[Tensor], dim: int) -> str:
+    name = graph.node("Concat", *(graph.read(x, result.dtype) for x in parts), axis=dim)
+    if all(x.dtype == result.dtype for x in parts):
+        graph.note_join(name, parts)
+    return name
+
+
 def _gather(graph: Graph, _: Tensor, x: Tensor, dim: int, index: Tensor, *__: Any) -> str | None:
     return (
         graph.node("GatherElements", graph.read(x), graph.read(index), axis=dim) if x.ndim == index.ndim > 0 else None
@@ -162,9 +169,7 @@ TRANSLATIONS: dict[str, Translation] = {
         graph.node("MatMul", *map(graph.read, pair)) if result.dtype == float32 else None
     ),
     "convolution": _convolution,
-    "cat": lambda graph, result, parts, dim: graph.node(
-        "Concat", *(graph.read(x, result.dtype) for x in parts), axis=dim
-    ),
+    "cat": _joined,
     "gather": _gather,
     "clone": lambda graph, _, x, *__: graph.read(x),
     "_to_copy": lambda graph, result, x, *_: graph.read(x, result.dtype),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from inspect import unwrap
+from math import ulp
 from typing import Any
 
 import torch
@@ -57,7 +58,14 @@ class AdamRule(StockRule):
 
         def apply() -> None:
             torch._foreach_add_(counters, 1)
-            kernel(*lists, lr=group["lr"], beta1=group["betas"][0], beta2=group["betas"][1], **fixed)
+            # An idle unit's moments decay to subnormal numbers, which are several times as slow. The setting is each
+            # thread's own, and a caller may already have it on.
+            flushing = torch.get_num_threads() == 1 and ulp(0.0) > 0 and torch.set_flush_denormal(True)
+            try:
+                kernel(*lists, lr=group["lr"], beta1=group["betas"][0], beta2=group["betas"][1], **fixed)
+            finally:
+                if flushing:
+                    torch.set_flush_denormal(False)
 
         return apply
 

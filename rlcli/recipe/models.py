@@ -40,6 +40,9 @@ class Header(Settings):
             raise ValueError(f"must be auto, cpu, cuda or cuda:N, not {device!r}.")
         return device.lower()
 
+    def engine_on(self, device: str) -> Literal["fast", "reference"]:
+        return "fast" if self.engine == "auto" and not device.startswith("cuda") else "reference"
+
 
 def validate_algorithm(written: Any) -> AlgorithmSettings:
     if isinstance(written, AlgorithmSettings):

@@ -61,7 +61,7 @@ def start(
             if pipeline.header.imports:
                 trust.remember(path, pipeline.imports.sources)
             header = pipeline.header
-            engine: Any = "fast" if header.engine == "auto" and device == "cpu" else "reference"
+            engine = header.engine_on(device)
             run = Run(path, Manifest(device=device, threads=header.threads or 1, engine=engine, inputs=inputs.hashes))
             run.update()
         if pipeline.init:

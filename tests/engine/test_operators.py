@@ -50,6 +50,8 @@ WHOLE = {
     "products": lambda x, y: F.linear(x, y, y[:, 0]) @ (x @ y.T).T + x[0] @ y[1],
     "batched": lambda x, y: x.view(2, 2, 6).bmm(y.view(2, 2, 6).mT),
     "joins": lambda x, y: torch.stack([x, y], 2).flatten(1)[:, 3:9],
+    "vectors": lambda x, y: torch.cat([(z := (x * y).flatten()), (y.T * 2).T.flatten(), z, x.sum()[None]]),
+    "unlike vectors": lambda x, y: torch.cat([(x * y).flatten(), y.argmax(0)]),
     "splits": lambda x, y: x.split([1, 5], 1)[1] * y[:, -5:] + x.unbind(1)[2][:, None],
     "turned": lambda x, y: (x.T * 2).exp().T + y.view(2, 3, 4).permute(2, 0, 1).reshape(4, 6),
     "gather": lambda x, y: x.gather(1, y.argmax(1, keepdim=True)) + x.gather(1, y.argmin(1)[:, None] * 0),

@@ -68,3 +68,19 @@ def test_parameters_may_be_shared_unused_or_moved_as_in_torch(kind):
 def test_an_optimizer_with_several_groups_is_refused():
     with pytest.raises(ValueError, match="one group of parameters"):
         Optimizer(torch.optim.SGD([{"params": part} for part in torch.nn.Linear(1, 1).parameters()]))
+
+
+@pytest.mark.parametrize("callers_flush", [False, True])
+def test_an_idle_weights_moment_reaches_zero_and_the_callers_arithmetic_is_left_alone(callers_flush):
+    weight = torch.nn.Parameter(torch.ones(3))
+    optimizer = Optimizer(torch.optim.Adam([weight]))
+    step = Compiled(lambda x: optimizer.minimize((weight * x).sum()), threads=2)
+    step(ONES)
+    torch.set_flush_denormal(callers_flush)
+    try:
+        for _ in range(1000):
+            step(0 * ONES)
+        assert (np.float32(1e-30) * np.float32(1e-10) == 0) == callers_flush
+    finally:
+        torch.set_flush_denormal(False)
+    assert not optimizer.state_dict()["states"][0]["exp_avg"].any()
