@@ -45,10 +45,10 @@ def first_run(repeats: int) -> None:
 
 def published(_: int) -> None:
     """The recipes that aim at RL Zoo's published PPO scores, on seeds that they were not tuned on."""
-    show("recipe", "return, seeds 0 to 2", "seconds", heading=True)
+    show("recipe", "return, seeds 3 to 5", "seconds", heading=True)
     for recipe in ("hopper-quick", "walker-ppo", "halfcheetah-trpo"):
         returns, costs = [], []
-        for seed in range(3):
+        for seed in range(3, 6):
             with tempfile.TemporaryDirectory() as run:
                 # Setting the episodes drops the claim, which one seed may miss.
                 settings = ["--set", f"seed={seed}", "--set", "evaluation.episodes=20"]
