@@ -1,4 +1,4 @@
-description: Hop in fewer steps. It makes no claim, since about one seed in four settles for standing still.
+description: Hop in fewer steps. It makes no claim, since some seeds settle for standing still.
 extends: hopper-ppo
 steps: 600_000
 algorithm:

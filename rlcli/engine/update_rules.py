@@ -58,7 +58,7 @@ class AdamRule(StockRule):
 
         def apply() -> None:
             torch._foreach_add_(counters, 1)
-            # An idle unit's moments decay to subnormal numbers, which are several times as slow. The setting is each
+            # An idle unit's moments decay to subnormal numbers, which double the step's time. The setting is each
             # thread's own, and a caller may already have it on.
             flushing = torch.get_num_threads() == 1 and ulp(0.0) > 0 and torch.set_flush_denormal(True)
             try:
