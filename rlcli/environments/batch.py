@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.environments.formats import all_finite
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
+from rlcli.environments.together import Together, can_step_together
 from rlcli.errors import FOREIGN_ERRORS, RunError
 from rlcli.seeding import Stream, episode_seed
 
@@ -33,6 +34,7 @@ class Batch(VecEnv):
         edges = [len(tasks) * thread // threads for thread in range(threads + 1)]
         self._own_share, *self._other_shares = (slice(*pair) for pair in pairwise(edges))
         self._pool = ThreadPoolExecutor(threads)
+        self._together = Together(tasks) if can_step_together(tasks) else None
 
     @property
     def observations(self) -> Any:
@@ -74,6 +76,8 @@ class Batch(VecEnv):
         return list(map(Task.step, self.tasks[share], self._actions[share]))
 
     def _step_all(self) -> list[Any]:
+        if self._together:
+            return self._together.step(self._actions)
         if not self._other_shares:
             return self._step(self._own_share)
         others = [self._pool.submit(self._step, share) for share in self._other_shares]

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+import rlcli.tasks
 from rlcli.errors import SettingError, suggest
 from rlcli.trust import Imports
 
@@ -19,13 +20,6 @@ _EXTRAS = {
     "robotics": ("gymnasium_robotics", r"(Fetch|Hand|Adroit|PointMaze|AntMaze|FrankaKitchen).*"),
 }
 _SIMULATORS = ("gymnasium.envs.", "gymnasium_robotics.", "ale_py.", "rlcli.")
-
-gym.register(
-    "rlcli/CartPoleNoVelocity-v0",
-    "rlcli.environments.hidden_velocity:CartPoleNoVelocity",
-    max_episode_steps=500,
-    reward_threshold=475.0,
-)
 
 
 def install_command(extra: str) -> str:
@@ -51,6 +45,8 @@ def registered_ids() -> list[str]:
 
 def find_environment(env_id: str, imports: Imports) -> EnvSpec:
     module, _, name = env_id.strip().rpartition(":")
+    if module == rlcli.tasks.__name__:
+        module = ""
     if module and module not in imports.modules:
         raise SettingError("id", f"this would run the module {module}. List it, or its file, under `imports`.")
     if spec := None if module and name in vars(imports.modules[module]) else _registered(name):

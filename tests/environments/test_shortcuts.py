@@ -5,8 +5,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from rlcli.environments.hidden_velocity import CartPoleNoVelocity
 from rlcli.environments.shortcuts import stop_mujocos_profiler, take_shortcut
+from rlcli.tasks.hidden_velocity import CartPoleNoVelocity
 
 LOOSE = {"exclude_current_positions_from_observation": False, "ctrl_cost_weight": 0.3, "forward_reward_weight": 2}
 
