@@ -96,7 +96,7 @@ class ColumnFinder:
             what = f"`{key}`" if key not in ("", PLAIN) else setting
             raise SettingError(
                 f"columns.{setting}",
-                f"{place}: {len(indices)} columns are found for {what} ({headings}), but the task needs {want.size}. "
+                f"{place}: the columns found for {what} are {headings}, but the task needs {want.size}. "
                 f"Name them in `columns.{setting}`.",
             )
         return indices

@@ -6,7 +6,8 @@ import numpy as np
 
 from rlcli.demonstrations.cells import Numbers
 from rlcli.demonstrations.log_columns import Role
-from rlcli.demonstrations.tables import Block, Table
+from rlcli.demonstrations.recording import BadFile
+from rlcli.demonstrations.tables import BadLine, Block, Table
 
 FLAGS = ("terminated", "truncated", "done")
 _EPISODE, _STEP = ("episode", ""), ("step", "")
@@ -49,6 +50,16 @@ class LogRows:
 
 
 def parse(block: Block, roles: dict[Role, list[int]], numbers: Numbers) -> LogRows:
+    try:
+        return _parse(block, roles, numbers)
+    except BadLine as error:
+        rows = np.flatnonzero(block.lines == error.line)
+        if _EPISODE in roles and len(rows) and (episode := block.cells[roles[_EPISODE][0]][rows[0]].strip()):
+            raise BadFile(f"{numbers.table.path}, episode {episode}, line {error.line}", error.reason) from None
+        raise
+
+
+def _parse(block: Block, roles: dict[Role, list[int]], numbers: Numbers) -> LogRows:
     table, values, empty = numbers.table, {}, {}
     for role, indices in roles.items():
         if role == _EPISODE:

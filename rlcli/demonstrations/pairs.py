@@ -1,6 +1,7 @@
 """A CSV file of pairs of fragments, each labelled with the one that is preferred."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,7 @@ _SIDES = ("first", "second")
 _REQUIRED = ("first_episode", "second_episode", "preferred")
 _HEADINGS = {*_REQUIRED, "first_step", "second_step"}
 _LABELS = {"first": 1.0, "second": 0.0, "equal": 0.5}
-# 1.000 and 1,000 may be a thousand.
-_WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?!000$)0*)?")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_pairs(path: Path, demonstrations: Demonstrations, length: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,8 +41,9 @@ def read_pairs(path: Path, demonstrations: Demonstrations, length: int) -> tuple
 
 def _indices(table: Table) -> dict[str, int]:
     indices = {name: table.require_unique(index) for index, name in enumerate(table.names) if name in _HEADINGS}
-    # With steps on one side only, the other heading is more likely misspelled than left out.
-    required = _HEADINGS if indices.keys() - _REQUIRED else set(_REQUIRED)
+    # Any further column about a side may be its step, misspelled, which must not be taken for 0.
+    further = any(name.startswith(_SIDES) and name not in _REQUIRED for name in table.names)
+    required = _HEADINGS if further else set(_REQUIRED)
     if missing := sorted(required - indices.keys()):
         found = ", ".join(table.headings[:10])
         raise table.error(table.header_line, f"the header has no column `{missing[0]}`. It has {found}.")
@@ -56,9 +57,11 @@ def _label(cell: str) -> float:
 
 
 def _whole(name: str, cell: str) -> int:
-    if not (match := _WHOLE.fullmatch(cell)):
-        raise ValueError(f"`{name}` is {cell!r}, but must be a whole number from 0 up, with no thousands separator.")
-    return int(match[1])
+    with suppress(ValueError):
+        number = float(cell.replace(",", "."))
+        if number >= 0 and number.is_integer() and not _MAY_BE_THOUSANDS.fullmatch(cell):
+            return int(number)
+    raise ValueError(f"`{name}` is {cell!r}, but must be a whole number from 0 up, with no thousands separator.")
 
 
 def _start(cells: dict[str, str], side: str, demonstrations: Demonstrations, length: int) -> tuple[int, int]:

@@ -15,12 +15,19 @@ from rlcli.demonstrations.recording import BadFile
 
 _SEPARATORS = ",;\t| "
 _LINES_SEARCHED = 100
+_ONLY_NUMBERS = re.compile(r"[-+\d\s.,;|eE]*")
 _BLOCK_CELLS = 2**15
 
 
 def plain(name: str) -> str:
     """The form in which headings are compared."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+class BadLine(BadFile):
+    def __init__(self, path: Path, line: int, reason: str) -> None:
+        super().__init__(f"{path}, line {line}", reason)
+        self.line, self.reason = line, reason
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,12 @@ class Table:
     def __init__(self, path: Path, file: TextIO, recognized: Callable[[list[str]], int]) -> None:
         self.path, self._file = path, file
         head = list(islice(file, _LINES_SEARCHED))
-        if any("\0" in line for line in head[:2]):
+        if any("\0" in line for line in head[:1]):
             raise BadFile(path, "it is not UTF-8 text. Save it as CSV in UTF-8.")
         readings = [
             (line, separator, headings)
             for line, text in enumerate(head, 1)
+            if line == 1 or not _ONLY_NUMBERS.fullmatch(text)
             for separator in _SEPARATORS
             if (separator in text.strip() or separator == ",") and (headings := _headings(text, separator))
         ]
@@ -67,8 +75,8 @@ class Table:
         if len(head) == _LINES_SEARCHED and sample:
             self.estimated_rows = path.stat().st_size * len(sample) // sum(map(len, sample))
 
-    def error(self, line: int, message: str) -> BadFile:
-        return BadFile(f"{self.path}, line {line}", message)
+    def error(self, line: int, message: str) -> BadLine:
+        return BadLine(self.path, line, message)
 
     def require_unique(self, index: int) -> int:
         if self.names.count(self.names[index]) > 1:
@@ -99,7 +107,7 @@ class Table:
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
         width = len(self.names)
-        counts = f"it has {len(row)} cells, and the header on line {self.header_line} has {width}."
+        counts = f"the header on line {self.header_line} has {width} cells, and this row {len(row)}."
         if len(row) < width:
             raise self.error(line, f"{counts} The row is cut off, or is not part of the table.")
         if any(map(str.strip, row[width:])):
