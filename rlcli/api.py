@@ -17,6 +17,7 @@ from rlcli.runs.scores import Result
 
 if TYPE_CHECKING:
     from rlcli.policies.policy import Policy
+    from rlcli.policies.reward import LearnedReward
 
 PathLike = str | os.PathLike[str]
 
@@ -108,14 +109,15 @@ def export(
     *,
     checkpoint: str = "last",
     stage: str | None = None,
+    reward: bool = False,
     without_wrappers: bool = False,
     force: bool = False,
     trust_code: bool = False,
     observer: Observer | None = None,
 ) -> dict[str, Any]:
-    """Writes the policy as .onnx, .pt2 or an SB3 .zip, and returns the file's description."""
+    """Writes the policy as .onnx, .pt2 or an SB3 .zip, or its learned `reward`, and returns the file's description."""
     saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning())
-    return exporting.export(saved, Path(out), force, without_wrappers)
+    return exporting.export(saved, Path(out), force, without_wrappers, reward)
 
 
 def load(run: PathLike, *, checkpoint: str = "last", stage: str | None = None, trust_code: bool = False) -> "Policy":
@@ -125,6 +127,13 @@ def load(run: PathLike, *, checkpoint: str = "last", stage: str | None = None, t
 
     saved = SavedPolicy(run, checkpoint, stage, trust_code, _Warning())
     return Policy(Snapshot.read(saved.file), saved.own_imports())
+
+
+def load_reward(
+    run: PathLike, *, checkpoint: str = "last", stage: str | None = None, trust_code: bool = False
+) -> "LearnedReward":
+    """The run's learned reward, whose `predict` takes a raw observation, an action and the next observation."""
+    return SavedPolicy(run, checkpoint, stage, trust_code, _Warning()).learned_reward()
 
 
 def _check_counts(episodes: int | None, seed: int | None) -> None:

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from rlcli import registry
+
 # Test processes share the cores, and idle threads spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -15,8 +17,10 @@ pytest.register_assert_rewrite("support.commands")
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path_factory, monkeypatch):
     """Each test works in a folder that holds toys.py, as a user who has trusted and registered nothing yet."""
-    monkeypatch.setattr("rlcli.registry._registered", {})
+    for catalog in registry.CATALOGS.values():
+        monkeypatch.setattr(catalog, "registered", {})
     folder = tmp_path_factory.mktemp("work")
     shutil.copy(Path(__file__).parent / "support" / "toys.py", folder)
     monkeypatch.chdir(folder)
+    monkeypatch.setattr("rlcli.runs.preparation.experts_folder", lambda: folder / "experts")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))

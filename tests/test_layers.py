@@ -10,12 +10,20 @@ LAYERS = [
     "runs",
     "compiler",
     "policies",
+    "rewards",
     "algorithms",
     "engine",
     "video",
+    "demonstrations",
     "environments",
     "recipe",
+    "tasks",
 ]
+
+
+# A recipe's models hold components, and so name their torch-free base classes.
+BASES = {"rlcli.algorithms.settings.AlgorithmSettings"}
+BASES |= {"rlcli.rewards.settings.RewardSettings", "rlcli.rewards.settings.validate_reward"}
 
 
 def imported(path):
@@ -33,7 +41,7 @@ def test_imports_point_downwards():
         above = [f"rlcli.{name}." for name in LAYERS[:rank]] + ["rlcli_plugins."] + ["rich.", "typer."] * (rank > 0)
         for path in paths:
             wrong = {name for name in imported(path) if f"{name}.".startswith(tuple(above))}
-            assert wrong <= {"rlcli.algorithms.settings.AlgorithmSettings"}, path
+            assert wrong <= BASES, path
 
 
 def test_plugins_use_only_the_public_api():

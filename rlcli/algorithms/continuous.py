@@ -46,6 +46,7 @@ class _DeterministicSettings(_ContinuousSettings):
     tau: Tau = 0.005
 
     family = "deterministic actor"
+    clonable = True
     default_layers = [400, 300]  # noqa: RUF012
     default_layers_after_cnn = [256, 256]  # noqa: RUF012
 
@@ -90,7 +91,7 @@ class _EntropySettings(_ContinuousSettings):
     sde_sample_freq: SdeSampleFreq = -1
     use_sde_at_warmup: bool = Field(False, description="Explore by gSDE before learning starts, too.")
 
-    stochastic = True
+    stochastic = has_density = True
     default_layers = default_layers_after_cnn = [256, 256]  # noqa: RUF012
 
     @field_validator("ent_coef")
@@ -120,6 +121,7 @@ class _TargetNetworkSettings(_EntropySettings):
     target_update_interval: Count = Field(1, description="Minibatches between updates of the target networks.")
 
     family = "squashed Gaussian actor"
+    clonable = True
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)

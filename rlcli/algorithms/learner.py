@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
+from rlcli.demonstrations.transitions import Demonstrated, Transitions
 from rlcli.engine.choice import Engine
 from rlcli.errors import InputError
 from rlcli.trust import Imports
@@ -34,6 +35,24 @@ class Actor(torch.nn.Module):
         """The actions, and the next memory. Box actions are clipped afterwards."""
         raise NotImplementedError
 
+    def log_prob(
+        self, observation: torch.Tensor | Tensors, action: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """Of each float32 row of actions, and the entropy if it has a closed form. See `has_density` and `clonable`."""
+        raise NotImplementedError
+
+
+class Acting(Protocol):
+    """A frozen policy, on raw observations that are split into parts."""
+
+    masked: bool
+    # What it remembers of the episode. Empty at its start.
+    memory: list[np.ndarray]
+
+    def reset(self) -> None: ...
+
+    def act(self, observations: dict[str, np.ndarray], mask: Any, deterministic: bool) -> np.ndarray: ...
+
 
 @dataclass(frozen=True)
 class Blueprint:
@@ -43,6 +62,10 @@ class Blueprint:
     observation_space: gym.Space[Any]
     action_space: gym.Space[Any]
     imports: Imports
+
+    @property
+    def acting(self) -> "Blueprint":
+        return replace(self, settings=self.settings.acting)
 
 
 @dataclass(frozen=True)
@@ -56,6 +79,11 @@ class Setup:
     # Whether the stage starts from a trained policy, of an earlier stage or of `init`.
     inherits: bool
     engine: Engine
+    # For settings that declare `uses_demonstrations`, and `asks_expert`.
+    demonstrations: Demonstrated | None = None
+    teacher: Acting | None = None
+    # If the reward changes in training: the rewards of replayed steps, from those that the batch's `rewards` held.
+    rescore: Callable[[Transitions], np.ndarray] | None = None
 
     @property
     def device(self) -> str:
@@ -102,6 +130,10 @@ class Learner(ABC):
     def metrics(self) -> dict[str, float]:
         """The latest figures for metrics.csv."""
         return {}
+
+    def merit(self) -> float | None:
+        """Chooses the `best` checkpoint where the task's reward may not. With None, that is the latest."""
+        return None
 
     def ring(self) -> Ring | None:
         return None

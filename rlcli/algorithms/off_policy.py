@@ -99,6 +99,13 @@ class OffPolicySettings(LibrarySettings):
         if self.her:
             yield from self._hindsight_problems(task)
 
+    def reward_obstacle(self, task: "TaskFacts", changes: bool) -> SettingError | None:
+        if self.her:
+            return SettingError("her", "pays by the task's compute_reward, which would bypass the recipe's `reward`.")
+        if changes and self.n_steps > 1:
+            return SettingError("n_steps", "sums stored rewards, and this reward changes in training. Leave it at 1.")
+        return None
+
     def _hindsight_problems(self, task: "TaskFacts") -> Iterator[SettingError]:
         if not task.has_goals:
             yield SettingError(

@@ -54,6 +54,8 @@ class OnPolicySettings(RolloutSettings):
     sde_sample_freq: SdeSampleFreq = -1
     policy_kwargs: ActorCriticNetwork = Field(default_factory=ActorCriticNetwork, description=library.POLICY_KWARGS)
 
+    has_density = clonable = True
+
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)
         if self.policy_kwargs.squash_output and not self.use_sde:
@@ -134,6 +136,7 @@ class RecurrentPPO(_ClippedSettings, OnPolicySettings):
 
     learner = f"{_LEARNERS}:RecurrentPPOLearner"
     family = "recurrent actor-critic"
+    has_density = clonable = False
     policies = ("MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy")
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:

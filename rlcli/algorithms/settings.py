@@ -1,7 +1,7 @@
 """What an algorithm declares about itself, without importing torch."""
 
 from collections.abc import Iterator
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rlcli.errors import SettingError
@@ -29,13 +29,26 @@ class AlgorithmSettings(Settings):
     masked: ClassVar[bool] = False
     # Algorithms of one family have the same actor, and so can hand a policy to each other.
     family: ClassVar[str | None] = None
+    # Whether the actor has `log_prob`: as a true density, which some rewards need, or at least as a loss to clone by.
+    has_density: ClassVar[bool] = False
+    clonable: ClassVar[bool] = False
+    # What the learner learns from. One that takes no reward is paid zeros.
+    takes_reward: ClassVar[bool] = True
+    uses_demonstrations: ClassVar[bool] = False
+    needs_endings: ClassVar[bool] = False
+    asks_expert: ClassVar[bool] = False
+    needs_imitation: ClassVar[bool] = False
     # Which of "collection" and "update" the learner runs on the fast engine. Declare it beside `learner`.
     accelerates: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def load_learner(cls) -> "type[Learner]":
-        module, _, name = cls.learner.partition(":")
-        return getattr(import_module(module), name)
+        return resolve_name(cls.learner)
+
+    @property
+    def acting(self) -> "AlgorithmSettings":
+        """The algorithm whose policy this one trains."""
+        return self
 
     def engine_summary(self, task: "TaskFacts") -> str:
         """What `check` says of the fast engine."""
@@ -55,6 +68,20 @@ class AlgorithmSettings(Settings):
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         """Every reason why these settings cannot train on the task."""
         yield from ()
+
+    def replays(self, task: "TaskFacts") -> bool:
+        """Whether it learns from a step again in later updates."""
+        return self.checkpoint_bytes(task, 1) > 0
+
+    def reward_obstacle(self, task: "TaskFacts", changes: bool) -> SettingError | None:
+        """Why a recipe's own reward, or one that `changes` in training, would not reach the learner's loss."""
+        if changes and self.replays(task):
+            return SettingError("name", f"{self.name} would replay old rewards, and this reward changes in training.")
+        return None
+
+    def epochs(self) -> int | None:
+        """For a learner that takes no steps in the environment, the number that stands in for `steps`."""
+        return None
 
     def user_classes(self) -> dict[str, str]:
         """The dotted names that must come from the recipe's `imports`, by the key that holds each."""

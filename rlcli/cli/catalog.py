@@ -14,6 +14,8 @@ from rlcli.cli import options
 class Kind(StrEnum):
     recipes = "recipes"
     algorithms = "algorithms"
+    rewards = "rewards"
+    bonuses = "bonuses"
     environments = "environments"
     wrappers = "wrappers"
 
@@ -43,13 +45,13 @@ def new(
 
 
 def list_components(
-    kind: Annotated[Kind | None, typer.Argument(help="Default: recipes and algorithms.", case_sensitive=False)] = None,
+    kind: Annotated[Kind | None, typer.Argument(help="Default: recipes and components.", case_sensitive=False)] = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the bundled recipes, algorithms, environments or wrappers."""
+    """List the bundled recipes, algorithms, rewards, bonuses, environments or wrappers."""
     from rlcli.cli.output import say, show_json, show_rows
 
-    listed = {each.value: _entries(each) for each in ([kind] if kind else [Kind.recipes, Kind.algorithms])}
+    listed = {each.value: _entries(each) for each in ([kind] if kind else list(Kind)[:4])}
     if as_json:
         show_json(listed)
         return
@@ -68,19 +70,19 @@ def _entries(kind: Kind) -> list[dict[str, str]]:
 
     if kind == Kind.recipes:
         return [{"name": name, "description": load_recipe(name).document["description"]} for name in bundled_recipes()]
-    if kind != Kind.algorithms:
+    if not (catalog := registry.CATALOGS.get(kind.value)):
         return [
             {"name": name} for name in (wrappers.LIBRARY_WRAPPERS if kind == Kind.wrappers else lookup.registered_ids())
         ]
     entries = []
-    for name in registry.algorithm_names():
+    for name in catalog.names():
         try:
-            settings = registry.find_algorithm(name)
+            settings = catalog.find(name)
+            spaces, description = getattr(settings, "action_spaces", ()), (settings.__doc__ or "").partition("\n")[0]
         except ValueError as error:
-            entries.append({"name": name, "actions": "", "description": f"Unusable: {error}"})
-            continue
-        actions = "any action" if settings.action_spaces == ALL_ACTIONS else "/".join(settings.action_spaces)
-        entries.append({"name": name, "actions": actions, "description": (settings.__doc__ or "").partition("\n")[0]})
+            spaces, description = (), f"Unusable: {error}"
+        actions = {"actions": "any action" if spaces == ALL_ACTIONS else "/".join(spaces)}
+        entries.append({"name": name} | (actions if kind == Kind.algorithms else {}) | {"description": description})
     return entries
 
 

@@ -69,9 +69,9 @@ def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
     preparation = list(dict.fromkeys([*task.transforms, *task.wrappers]))
     preparation += [f"stack {environment.frame_stack} frames"] if task.observations.frame_stack > 1 else []
     preparation += [f"normalize {' and '.join(normalized)}"] if normalized else []
-    written = algorithm.model_dump()
+    written, student = algorithm.acting.model_dump(), stage.card.imitator and f"for {algorithm.acting.name}"
     network = [written.get("policy"), written.get("policy_kwargs", {}).get("net_arch"), written.get("her") and "HER"]
-    memory = algorithm.buffer_bytes(task, settings.steps)
+    memory, unit = algorithm.buffer_bytes(task, settings.steps), stage.unit
     rows = [
         ("environment", f"{environment.id} x {task.n_envs}, {limit}"),
         (
@@ -82,17 +82,19 @@ def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
         ),
         ("actions", _short(task.actions.raw)),
         ("preparation", ", ".join(preparation)),
-        ("algorithm", ", ".join(str(part) for part in (algorithm.name, *network) if part)),
+        *_demonstrations(stage),
+        ("reward", "" if settings.reward.is_the_tasks_own else " + ".join(map(_reward_part, settings.reward.parts))),
+        ("algorithm", ", ".join(str(part) for part in (algorithm.name, student, *network) if part)),
         (
             "training",
-            f"{stage.rounded_steps:,} steps" + ", carrying on with the last stage's experience" * task.carries_on,
+            f"{stage.rounded_steps:,} {unit}s" + ", carrying on with the last stage's experience" * task.carries_on,
         ),
         ("engine", "reference" if on_reference else algorithm.engine_summary(task)),
         ("memory", f"{memory / 1e9:,.2f} GB for experience" if memory > 1e7 else ""),
         (
             "evaluation",
             f"{evaluation.episodes} episodes, "
-            + f"every {evaluation.every:,} steps and " * bool(evaluation.every)
+            + f"every {evaluation.every:,} {unit}s and " * bool(evaluation.every)
             + "at the end",
         ),
         ("scenarios", ", ".join(evaluation.scenarios)),
@@ -103,6 +105,24 @@ def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
         if c.expect
     ]
     return [(label, text) for label, text in rows if text]
+
+
+def _demonstrations(stage: "StagePlan") -> list[tuple[str, str]]:
+    from rlcli.demonstrations.summary import describe
+
+    shown, expert, episodes = stage.settings.demonstrations, stage.sources.expert, stage.sources.episodes
+    if shown and expert:
+        first = ", which is trained first unless an earlier run has" * (expert.kind == "recipe")
+        return [("demonstrations", f"{shown.episodes:,} episodes of the expert {shown.expert}{first}")]
+    if shown and episodes:
+        details = [(f"  {label}", text) for label, text in describe(episodes, stage.task)]
+        return [("demonstrations", str(shown.path or shown.minari)), *details]
+    return []
+
+
+def _reward_part(part: Any) -> str:
+    detail = next(filter(None, (getattr(part, key, None) for key in ("expression", "source", "pairs"))), None)
+    return f"{part.name} ({detail})" if detail else part.name
 
 
 def _short(space: Any) -> str:

@@ -29,7 +29,7 @@ def describe_score(score: Score) -> str:
 class PlainDisplay(Observer):
     def __init__(self) -> None:
         self.console = console(stderr=True)
-        self.title, self.latest_return = "", ""
+        self.title, self.latest_return, self.unit = "", "", "step"
         self.first = self.done = self.total = 0
         self.started = self.last_line = time.monotonic()
 
@@ -43,11 +43,18 @@ class PlainDisplay(Observer):
     def running_imports(self, names: list[str]) -> None:
         self.say(f"Running the recipe's imports: {', '.join(names)}")
 
-    def stage_started(self, run: Path, title: str, done: int, total: int) -> None:
-        self.title, self.first, self.done, self.total = title, done, done, total
+    def stage_started(self, run: Path, title: str, done: int, total: int, unit: str) -> None:
+        self.title, self.first, self.done, self.total, self.unit = title, done, done, total, unit
         self.started = self.last_line = time.monotonic()
-        begins = f"Resuming {title} at step {done:,} of {total:,}" if done else f"Training {title} for {total:,} steps"
+        begins = (
+            f"Resuming {title} at {unit} {done:,} of {total:,}" if done else f"Training {title} for {total:,} {unit}s"
+        )
         self.say(f"{begins}, in {run}")
+
+    def demonstrated(self, score: Score) -> None:
+        self.say(
+            f"The expert played {len(score.returns)} episodes, of {sum(score.lengths):,} steps: {describe_score(score)}"
+        )
 
     def progressed(self, done: int) -> None:
         self.done = done
@@ -55,7 +62,7 @@ class PlainDisplay(Observer):
     def pace(self) -> str:
         speed = (self.done - self.first) / max(time.monotonic() - self.started, 1e-9)
         left = timedelta(seconds=round(max(self.total - self.done, 0) / speed)) if speed else "-:--:--"
-        return f"{self.done:,}/{self.total:,} steps  {speed:,.0f}/s  {left} left"
+        return f"{self.done:,}/{self.total:,} {self.unit}s  {speed:,.0f}/s  {left} left"
 
     def logged_earlier(self, row: dict[str, Any]) -> None:
         if row.get("return_mean") not in (None, ""):
@@ -78,11 +85,11 @@ class LiveDisplay(PlainDisplay):
         super().__init__()
         self.curve, self.run, self.episodes = Curve(), Path(), ""
 
-    def stage_started(self, run: Path, title: str, done: int, total: int) -> None:
+    def stage_started(self, run: Path, title: str, done: int, total: int, unit: str) -> None:
         if self.title and run != self.run:
             self.curve = Curve()
         self.run = run
-        super().stage_started(run, title, done, total)
+        super().stage_started(run, title, done, total, unit)
 
     def logged_earlier(self, row: dict[str, Any]) -> None:
         super().logged_earlier(row)

@@ -20,7 +20,8 @@ def doctor(as_json: options.Json = False) -> None:
         "versions": _versions,
         "machine": _machine,
         "gpu": _gpu,
-        "algorithms": _algorithms,
+        "components": _components,
+        "imitation": _imitation,
         "mujoco": lambda: _steps("Hopper-v5"),
         "atari": lambda: _extra("atari", "ALE/Pong-v5"),
         "robotics": lambda: _extra("robotics", "FetchReach-v4"),
@@ -53,7 +54,7 @@ def _versions() -> str:
 
 
 def _machine() -> str:
-    from rlcli.compiler.resources import total_memory
+    from rlcli.machine import total_memory
     from rlcli.runs.manifest import this_platform
 
     sizes = f"{total_memory() / 1e9:.0f} GB of memory, {shutil.disk_usage('.').free / 1e9:.0f} GB of free disk"
@@ -66,12 +67,22 @@ def _gpu() -> str:
     return ", ".join(cuda.get_device_name(index) for index in range(cuda.device_count())) or "none that torch can use"
 
 
-def _algorithms() -> str:
+def _components() -> str:
     from rlcli import registry
 
-    for name in registry.algorithm_names():
-        registry.find_algorithm(name).load_learner()
-    return f"all {len(registry.algorithm_names())} load"
+    for name in registry.algorithms.names():
+        registry.algorithms.find(name).load_learner()
+    for catalog in (registry.rewards, registry.bonuses):
+        for name in catalog.names():
+            catalog.find(name).load_model()
+    return "all load: " + ", ".join(f"{len(catalog.names())} {kind}" for kind, catalog in registry.CATALOGS.items())
+
+
+def _imitation() -> str:
+    from rlcli.imitation_library import VERSION, folder, imitation
+
+    imitation("rewards.reward_nets")
+    return f"{VERSION}, in {folder()}"
 
 
 def _steps(env_id: str) -> str:

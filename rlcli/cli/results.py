@@ -14,6 +14,10 @@ def describe_claim(expect: "Expect") -> str:
     return " and ".join(parts + ([f"success ≥ {expect.success_rate:.0%}"] if expect.success_rate is not None else []))
 
 
+def _correlation(value: float | None) -> str:
+    return "none: a reward is constant" if value is None else f"{value:.2f}"
+
+
 def show_result(result: "Result") -> None:
     rows = [
         {
@@ -22,6 +26,8 @@ def show_result(result: "Result") -> None:
             "return": f"{score.return_mean:,.1f} ± {score.return_std:,.1f}",
             "length": f"{score.summary()['length_mean']:,.0f}",
             "success": "" if score.success_rate is None else f"{score.success_rate:.0%}",
+            "learned return": f"{score.summary()['learned_return_mean']:,.1f}" if score.learned else "",
+            "correlation": _correlation(score.learned.correlation) if score.learned else "",
             "claim": f"{describe_claim(score.expect)}: {'NOT MET' if score.shortfalls() else 'met'}"
             if score.expect
             else "",

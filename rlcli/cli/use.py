@@ -104,6 +104,7 @@ def export(
     ],
     checkpoint: options.Checkpoint = "last",
     stage: options.Stage = None,
+    reward: Annotated[bool, typer.Option("--reward", help="Write the learned reward, and not the policy.")] = False,
     without_wrappers: Annotated[
         bool, typer.Option("--without-wrappers", help="Export although your program must apply the wrappers itself.")
     ] = False,
@@ -111,7 +112,7 @@ def export(
     trust_code: options.TrustCode = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a policy as a file that runs without rlcli."""
+    """Write a policy, or a learned reward, as a file that runs without rlcli."""
     from rlcli import api
     from rlcli.cli.display import showing_progress
     from rlcli.cli.output import say, show_json, show_rows
@@ -122,6 +123,7 @@ def export(
             out,
             checkpoint=checkpoint,
             stage=stage,
+            reward=reward,
             without_wrappers=without_wrappers,
             force=force,
             trust_code=trust_code,
@@ -133,5 +135,6 @@ def export(
     say(f"Wrote {' and '.join(facts['files'])}", "bold")
     rows = [(key, ", ".join(facts[key])) for key in ("inputs", "outputs", "wrappers") if facts.get(key)]
     rows += [("opens with", f"{facts['opens_with']}.load")] if "opens_with" in facts else []
-    rows += [("checked", f"its actions are within {facts['largest_difference']:.1g} of the policy's")]
+    outputs, source = ("rewards", "network") if reward else ("actions", "policy")
+    rows += [("checked", f"its {outputs} are within {facts['largest_difference']:.1g} of the {source}'s")]
     show_rows(rows, indent="  ")

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.environments import lookup
 from rlcli.environments.facts import TaskFacts, probe
 from rlcli.environments.wrappers import find_wrapper, library_name
 from rlcli.errors import InputError, Problem, SettingError
+from rlcli.policies.card import PolicyCard
 from rlcli.recipe.document import Document, KeyPath
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.fields import explain
@@ -18,13 +21,27 @@ from rlcli.trust import Imports, run_imports
 Model = TypeVar("Model")
 
 
+@dataclass(frozen=True)
+class Services:
+    """What the compiler needs of the layers above it."""
+
+    # The policy file of a run or a checkpoint.
+    find_policy: Callable[[Path], Path]
+    # The policy that a recipe would train, if that can be known without running its code.
+    card_of_recipe: Callable[[Path], PolicyCard | None]
+    run_code: bool
+    trust_code: bool
+
+
 @dataclass
 class Checker:
     problems: list[Problem]
+    services: Services
     imports: Imports = field(default_factory=Imports)
     # Whether the recipe has imports that were not run, so that what they define is unknown.
     blind: bool = False
     unverified: list[str] = field(default_factory=list)
+    episodes: dict[object, Demonstrations] = field(default_factory=dict)
     _probed: dict[str, TaskFacts] = field(default_factory=dict)
 
     def refuse(self, document: Document, path: KeyPath, message: str) -> None:

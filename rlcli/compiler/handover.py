@@ -4,17 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from rlcli import registry
-from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.environments.facts import TaskFacts
 from rlcli.environments.stored_spaces import space_to_data
-from rlcli.policies.card import PolicyCard
+from rlcli.policies.card import PolicyCard, RewardCard
 from rlcli.recipe.document import Document, KeyPath, as_document
-from rlcli.recipe.merging import algorithm_name, merge
+from rlcli.recipe.merging import merge
+from rlcli.recipe.models import Stage
 
 
-def make_card(stage: str, algorithm: AlgorithmSettings, task: TaskFacts) -> PolicyCard:
+def make_card(stage: Stage, learned: RewardCard | None, task: TaskFacts) -> PolicyCard:
+    trainer, algorithm = stage.algorithm, stage.algorithm.acting
+    # Without paths, since a file's path may change while the run does not.
+    paid = {"name": trainer.name} if not trainer.takes_reward else None
+    if not stage.reward.is_the_tasks_own:
+        paid = stage.reward.model_dump(mode="json", exclude={"pairs", "source"})
     return PolicyCard(
-        stage=stage,
+        stage=stage.name,
         step=0,
         environment=task.settings.id,
         algorithm=algorithm.model_dump(mode="json"),
@@ -26,6 +31,9 @@ def make_card(stage: str, algorithm: AlgorithmSettings, task: TaskFacts) -> Poli
         normalize=task.settings.normalize,
         transforms=task.transforms,
         step_seconds=task.step_seconds,
+        imitator=None if algorithm is trainer else trainer.name,
+        paid=paid,
+        reward=learned,
     )
 
 
@@ -35,8 +43,11 @@ def inherit(document: Document, earlier: PolicyCard) -> Document:
     if "environment" in document:
         below["environment"] = {"normalize": earlier.normalize.model_dump(), "frame_stack": earlier.frame_stack}
     written = document.get("algorithm")
-    if isinstance(written, Document) and (name := algorithm_name(written.get("name"))) in registry.algorithm_names():
-        settings = registry.find_algorithm(name)
+    if (
+        isinstance(written, Document)
+        and (name := registry.plain_name(written.get("name"))) in registry.algorithms.names()
+    ):
+        settings = registry.algorithms.find(name)
         if (settings.family or name) == earlier.family:
             below["algorithm"] = _accepted_by(settings, earlier.architecture)
     return merge(as_document(below, document.place), document)

@@ -1,13 +1,13 @@
 """Compiles a whole recipe."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlcli.compiler.checker import Checker
+from rlcli.compiler.checker import Checker, Services
 from rlcli.compiler.outline import read_header, stage_documents
 from rlcli.compiler.resources import default_threads, resource_problems
+from rlcli.compiler.roles import as_used, refuse_unused
 from rlcli.compiler.stages import StagePlan, checked_algorithm, compile_stage
 from rlcli.errors import InputError
 from rlcli.policies.card import read_card
@@ -29,20 +29,18 @@ class Pipeline:
         return resolved_recipe(self.header, [stage.settings for stage in self.stages])
 
 
-def compile_recipe(
-    loaded: LoadedRecipe, find_policy: Callable[[Path], Path], *, run_code: bool, disk: Path | None = None
-) -> Pipeline:
-    """Raises InputError with every problem. `find_policy` gives the policy file of the run that `init` names."""
-    document, checker = loaded.document, Checker(list(loaded.problems))
+def compile_recipe(loaded: LoadedRecipe, services: Services, disk: Path | None = None) -> Pipeline:
+    """Raises InputError with every problem."""
+    document, checker = loaded.document, Checker(list(loaded.problems), services)
     header = read_header(document, checker)
     checker.blind = bool(header.imports)
-    if run_code and not any(problem.key.startswith("imports") for problem in checker.problems):
+    if services.run_code and not any(problem.key.startswith("imports") for problem in checker.problems):
         checker.run_imports(header.imports, document)
 
     init = policy = None
     if header.init:
         try:
-            init = find_policy(Path(header.init))
+            init = services.find_policy(Path(header.init))
             policy = read_card(init)
         except InputError as error:
             checker.refuse(document, ["init"], str(error))
@@ -52,10 +50,15 @@ def compile_recipe(
         checked_algorithm(document, checker)
     stages: list[StagePlan] = []
     before = None
-    for stage_document in stage_documents(document, checker):
-        before = compile_stage(stage_document, checker, policy, before)
+    documents = stage_documents(document, checker)
+    for index, stage_document in enumerate(documents):
+        own = document["stages"][index] if document.get("stages") else document
+        used = as_used(stage_document, own, documents[index + 1 :], policy)
+        before = compile_stage(used, checker, policy, before, [stage.card for stage in stages])
         policy = before.card if before else None
         stages += [before] if before else []
+    if len(stages) == len(documents):
+        refuse_unused(document, stages, checker)
     checker.problems += resource_problems(stages, disk)
     checker.raise_problems()
     if checker.blind:

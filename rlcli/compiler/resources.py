@@ -5,15 +5,13 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import psutil
-
 from rlcli.compiler.stages import StagePlan
 from rlcli.errors import Problem
+from rlcli.machine import total_memory
 
 # Below about this many multiplications in a minibatch, waking a second thread costs more than it saves.
 _WORTH_THREADS = 4_000_000
 _MOST_THREADS = 8
-_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def default_threads(stages: Sequence[StagePlan]) -> int:
@@ -23,12 +21,6 @@ def default_threads(stages: Sequence[StagePlan]) -> int:
         wanted = _MOST_THREADS
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, wanted)
-
-
-def total_memory() -> int:
-    """The machine's, or the container's if that is less."""
-    limit = _CGROUP_LIMIT.read_text().strip() if _CGROUP_LIMIT.exists() else ""
-    return min(psutil.virtual_memory().total, int(limit)) if limit.isdigit() else psutil.virtual_memory().total
 
 
 def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Iterator[Problem]:
@@ -41,8 +33,12 @@ def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Itera
         if folder:
             existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
             needs.append(("free disk", algorithm.checkpoint_bytes(stage.task, steps), shutil.disk_usage(existing).free))
+        # An update copies what a reward holds.
+        held = 4 * stage.task.observations.bytes * sum(part.held_steps() for part in stage.settings.reward.parts)
+        if held > 0.9 * total_memory():
+            yield stage.document.problem(["reward"], f"the steps that it keeps need {held / 1e9:,.1f} GB of memory.")
         for noun, needed, available in needs:
             if needed > 0.9 * available:
-                key = "buffer_size" if hasattr(algorithm, "buffer_size") else "n_steps"
+                key = "buffer_size" if hasattr(algorithm.acting, "buffer_size") else "n_steps"
                 sizes = f"{needed / 1e9:,.1f} GB of {noun}, and there is {available / 1e9:,.1f} GB"
                 yield stage.document.problem(["algorithm", key], f"the stored experience needs {sizes}. Lower it.")

@@ -8,12 +8,14 @@ from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.compiler.checker import Checker
 from rlcli.compiler.conditions import Condition, conditions
 from rlcli.compiler.handover import handover_problems, inherit, make_card
+from rlcli.compiler.sources import Sources, checked_reward, find_sources, fitted_reward
 from rlcli.environments.facts import TaskFacts
 from rlcli.policies.card import PolicyCard
+from rlcli.recipe.demonstrations import EXPERT_EPISODES
 from rlcli.recipe.document import Document
 from rlcli.recipe.environment import Environment
-from rlcli.recipe.merging import algorithm_name
-from rlcli.recipe.models import Stage, validate_algorithm
+from rlcli.recipe.models import Stage
+from rlcli.rewards.settings import RewardSettings
 
 _USUAL_LOG_PERIOD = _SHORTEST_EVALUATION_PERIOD = 10_000
 
@@ -24,6 +26,7 @@ class StagePlan:
     task: TaskFacts
     card: PolicyCard
     conditions: dict[str, Condition]
+    sources: Sources
     document: Document
 
     @property
@@ -31,26 +34,40 @@ class StagePlan:
         rollout = self.settings.algorithm.rollout_steps(self.task.n_envs)
         return -(-self.settings.steps // rollout) * rollout
 
+    @property
+    def unit(self) -> str:
+        return "epoch" if self.settings.algorithm.epochs() else "step"
+
+    @property
+    def needs_imitation(self) -> bool:
+        saved = [self.card.reward.validated()] if self.card.reward else []
+        parts = (*self.settings.reward.parts, *saved)
+        return self.settings.algorithm.needs_imitation or any(part.needs_imitation for part in parts)
+
+    @property
+    def sees_task_reward(self) -> bool:
+        """Whether the task's reward may choose the `best` checkpoint."""
+        return not (self.settings.demonstrations or self.sources.saved)
+
 
 def checked_algorithm(document: Document, checker: Checker) -> AlgorithmSettings | None:
     written: Any = document.get("algorithm")
-    name = algorithm_name(written.get("name")) if isinstance(written, dict) and written.get("name") else None
-    if checker.blind and name and name not in registry.algorithm_names():
+    name = registry.plain_name(written.get("name")) if isinstance(written, dict) and written.get("name") else None
+    if checker.blind and name and name not in registry.algorithms.names():
         checker.cannot_verify(f"the algorithm {name} and its settings")
         return None
-    return checker.validated(validate_algorithm, written, document, "algorithm")
+    return checker.validated(registry.algorithms.validate, written, document, "algorithm")
 
 
 def compile_stage(
-    document: Document, checker: Checker, policy: PolicyCard | None, before: StagePlan | None
+    document: Document, checker: Checker, policy: PolicyCard | None, before: StagePlan | None, earlier: list[PolicyCard]
 ) -> StagePlan | None:
     """`policy` is the one that the stage starts from. Gives None if the stage has faults or cannot be verified."""
     document = inherit(document, policy) if policy else document
     # Each section is checked alone too, so that a fault in one does not hide the others' faults.
     algorithm = checked_algorithm(document, checker) if "algorithm" in document else None
-    stand_in = algorithm or AlgorithmSettings(name="unknown")
-    whole = dict(document) | ({"algorithm": stand_in} if "algorithm" in document else {})
-    stage = checker.validated(Stage.model_validate, whole, document)
+    reward = checked_reward(document, checker)
+    stage = _whole_stage(document, algorithm, reward, checker)
     if "environment" not in document:
         return None
     environment = checker.validated(Environment.model_validate, document["environment"], document, "environment")
@@ -62,28 +79,50 @@ def compile_stage(
     if not hasattr(algorithm, "gamma"):
         unscaled = task.settings.normalize.model_copy(update={"rewards": False})
         task = replace(task, settings=task.settings.model_copy(update={"normalize": unscaled}))
-    if before and before.task.settings == task.settings and type(before.settings.algorithm) is type(algorithm):
-        task = replace(task, carries_on=algorithm.can_carry_on(before.settings.algorithm))
+    reward = reward and fitted_reward(reward, algorithm, task, document, checker)
+    if stage and reward:
+        stage = _with_defaults(stage, algorithm, reward, task)
+        task = replace(task, carries_on=bool(before and _carries_on(before.settings, stage)))
     _check_fit(document, checker, algorithm, task, stage.steps if stage else 10**12)
-    if not stage:
+    if not stage or not reward:
         return None
-
-    if not stage.evaluation.deterministic and not algorithm.stochastic:
-        message = f"a policy trained by {algorithm.name} has no distribution to sample from. Leave it out."
+    if not stage.evaluation.deterministic and not algorithm.acting.stochastic:
+        message = f"a policy trained by {algorithm.acting.name} has no distribution to sample from. Leave it out."
         checker.refuse(document, ["evaluation", "deterministic"], message)
-    card = make_card(stage.name, algorithm, task)
+
+    sources = find_sources(stage, task, earlier, document, checker)
+    card = make_card(stage, sources.reward_card, task)
     for path, message in handover_problems(policy, card, task) if policy else ():
-        checker.refuse(document, path, message)
-    stage = _with_defaults(stage, algorithm, task)
-    return StagePlan(stage, task, card, conditions(document, stage.evaluation, task, card, checker), document)
+        inner = ["algorithm", "student", *path[1:]] if card.imitator and path[0] == "algorithm" else path
+        checker.refuse(document, inner, message)
+    scored = conditions(document, stage.evaluation, task, card, checker)
+    return StagePlan(stage, task, card, scored, sources, document)
+
+
+def _whole_stage(
+    document: Document, algorithm: AlgorithmSettings | None, reward: RewardSettings | None, checker: Checker
+) -> Stage | None:
+    whole = dict(document) | {"reward": reward}
+    whole |= {"algorithm": algorithm or AlgorithmSettings(name="unknown")} if "algorithm" in document else {}
+    if algorithm and (epochs := algorithm.epochs()):
+        if whole.get("steps", epochs) != epochs:
+            checker.refuse(document, ["steps"], f"{algorithm.name} takes no steps in the environment. Set n_epochs.")
+        whole["steps"] = epochs
+    return checker.validated(Stage.model_validate, whole, document)
+
+
+def _carries_on(before: Stage, stage: Stage) -> bool:
+    same = all(getattr(before, key) == getattr(stage, key) for key in ("environment", "reward", "demonstrations"))
+    return same and type(before.algorithm) is type(stage.algorithm) and stage.algorithm.can_carry_on(before.algorithm)
 
 
 def _check_fit(document: Document, checker: Checker, algorithm: AlgorithmSettings, task: TaskFacts, steps: int) -> None:
     name, kind = algorithm.name, task.actions.kind
-    if kind not in algorithm.action_spaces:
-        message = f"{name} takes {' or '.join(algorithm.action_spaces)} actions, and {task.settings.id} has {kind}."
-        checker.refuse(document, ["algorithm", "name"], f"{message} ppo takes any kind.")
-        return
+    for part in (algorithm, algorithm.acting):
+        if kind not in part.action_spaces:
+            message = f"{part.name} takes {' or '.join(part.action_spaces)} actions, and {task.settings.id} has {kind}."
+            checker.refuse(document, ["algorithm", "name"], f"{message} ppo takes any kind.")
+            return
     if algorithm.masked and not task.has_action_masks:
         checker.refuse(document, ["algorithm", "name"], f"{name} needs an environment with `action_masks()`.")
     for error in algorithm.problems(task, steps):
@@ -99,14 +138,18 @@ def _check_fit(document: Document, checker: Checker, algorithm: AlgorithmSetting
             checker.refuse(document, path, str(missing))
 
 
-def _with_defaults(stage: Stage, algorithm: AlgorithmSettings, task: TaskFacts) -> Stage:
-    every = stage.evaluation.every
+def _with_defaults(stage: Stage, algorithm: AlgorithmSettings, reward: RewardSettings, task: TaskFacts) -> Stage:
+    every, shown = stage.evaluation.every, stage.demonstrations
     if every is None:
         # A second copy of what may be a real robot is never run in the middle of training unasked.
-        every = max(stage.steps // 5, _SHORTEST_EVALUATION_PERIOD) if task.replayable else 0
+        every = max(stage.steps // 5, 1 if algorithm.epochs() else _SHORTEST_EVALUATION_PERIOD) * task.replayable
+    if shown and shown.expert and not shown.episodes:
+        shown = shown.model_copy(update={"episodes": EXPERT_EPISODES})
     return stage.model_copy(
         update={
             "algorithm": algorithm,
+            "reward": reward,
+            "demonstrations": shown,
             "environment": task.settings,
             "evaluation": stage.evaluation.model_copy(update={"every": every}),
             "log_every": stage.log_every or min(max(stage.steps // 100, 1), _USUAL_LOG_PERIOD),

@@ -65,3 +65,8 @@ class Optimizer:
                     state[name] = value.to("cpu" if name == "step" else parameter.device, copy=True)
                 else:
                     state[name] = value
+
+
+def adam(module: torch.nn.Module, learning_rate: float) -> Optimizer:
+    with without_torchs_compiler():
+        return Optimizer(torch.optim.Adam(module.parameters(), learning_rate))

@@ -118,6 +118,10 @@ class ObservationFormat:
         """What a learner takes: the one array, or a dict of them."""
         return parts if self.keyed else parts[PLAIN]
 
+    def parts_of(self, joined: Any) -> dict[str, Any]:
+        """Undoes `join`."""
+        return joined if self.keyed else {PLAIN: joined}
+
 
 @dataclass
 class ActionFormat:

@@ -61,3 +61,21 @@ def load_statistics(env: VecEnv, saved: Statistics) -> None:
             running.mean = saved[f"{name}.mean"].reshape(np.shape(running.mean)).copy()
             running.var = saved[f"{name}.var"].reshape(np.shape(running.var)).copy()
             running.count = float(saved[f"{name}.count"])
+
+
+def observe(env: VecEnv, observations: dict[str, np.ndarray]) -> None:
+    """Adds prepared observations, by part, to the statistics."""
+    for key, part in observations.items():
+        if running := _accumulators(env).get(f"observations.{key}"):
+            running.update(part.astype(np.float64))
+
+
+def as_policy_input(observations: dict[str, np.ndarray], env: Any, saved: Statistics | None = None) -> Any:
+    """Prepared observations, normalized as `env` does now, or as it did when it had the `saved` statistics."""
+    inputs = dict(observations)
+    for name, running in _accumulators(env).items():
+        if (key := name.removeprefix("observations.")) != name:
+            mean, var = (saved[f"{name}.mean"], saved[f"{name}.var"]) if saved else (running.mean, running.var)
+            scaled = (inputs[key] - mean) / np.sqrt(var + EPSILON)
+            inputs[key] = np.minimum(np.maximum(scaled, -env.clip_obs), env.clip_obs).astype(np.float32)
+    return env.unwrapped.observation_format.join(inputs)

@@ -1,32 +1,44 @@
-"""The public names for declaring an algorithm. Importing them does not import torch."""
+"""The public names for declaring an algorithm, a reward or a bonus. Importing them does not import torch."""
 
 from rlcli.algorithms.library import BatchSize, Gamma, LearningRate
+from rlcli.algorithms.networks import Layers
 from rlcli.algorithms.on_policy import A2C, PPO, OnPolicySettings
 from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.environments.facts import TaskFacts
 from rlcli.errors import RunError, SettingError
 from rlcli.recipe.fields import Count, Fraction, NonNegative, Positive, Real, Settings
 from rlcli.recipe.schedules import Scheduled, value_at
-from rlcli.registry import register_algorithm
+from rlcli.registry import register_algorithm, register_bonus, register_reward
+from rlcli.rewards.learned import LearnedReward, fragment_problems
+from rlcli.rewards.settings import BonusSettings, Every, RewardSettings, update_period
 
 __all__ = [
     "A2C",
     "PPO",
     "AlgorithmSettings",
     "BatchSize",
+    "BonusSettings",
     "Count",
+    "Every",
     "Fraction",
     "Gamma",
+    "Layers",
+    "LearnedReward",
     "LearningRate",
     "NonNegative",
     "OnPolicySettings",
     "Positive",
     "Real",
+    "RewardSettings",
     "RunError",
     "Scheduled",
     "SettingError",
     "Settings",
     "TaskFacts",
+    "fragment_problems",
     "register_algorithm",
+    "register_bonus",
+    "register_reward",
+    "update_period",
     "value_at",
 ]

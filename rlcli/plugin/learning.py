@@ -1,23 +1,42 @@
-"""The public names for an algorithm's training code."""
+"""The public names for the training code of an algorithm, a reward or a bonus."""
 
+from rlcli.algorithms.densities import bounded_normal
 from rlcli.algorithms.fast.rollouts import FastRollouts
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Ring, Setup
 from rlcli.algorithms.sb3.base import SB3Learner
+from rlcli.demonstrations.fragments import Drawn, Fragments
+from rlcli.demonstrations.transitions import Demonstrated, Transitions
 from rlcli.engine.choice import Engine
 from rlcli.engine.collector import Rollout, collect, transitions
-from rlcli.engine.optimizer import Optimizer
+from rlcli.engine.optimizer import Optimizer, adam
+from rlcli.rewards.fitting import FittedReward
+from rlcli.rewards.model import Memory, RewardModel, RewardSetup
+from rlcli.rewards.networks import Encoder, RewardBlueprint, RewardNetwork
 
 __all__ = [
     "Actor",
     "Blueprint",
+    "Demonstrated",
+    "Drawn",
+    "Encoder",
     "Engine",
     "FastRollouts",
+    "FittedReward",
+    "Fragments",
     "Learner",
+    "Memory",
     "Optimizer",
+    "RewardBlueprint",
+    "RewardModel",
+    "RewardNetwork",
+    "RewardSetup",
     "Ring",
     "Rollout",
     "SB3Learner",
     "Setup",
+    "Transitions",
+    "adam",
+    "bounded_normal",
     "collect",
     "transitions",
 ]

@@ -13,10 +13,23 @@ from rlcli.environments.formats import ActionFormat, ObservationFormat
 from rlcli.environments.stored_spaces import space_from_data
 from rlcli.errors import InputError
 from rlcli.recipe.environment import Normalize
-from rlcli.recipe.models import validate_algorithm
+from rlcli.rewards.settings import RewardSettings
 
 POLICY_FILE = "policy.safetensors"
 METADATA_KEY = "rlcli"
+
+
+class RewardCard(BaseModel):
+    """What it takes to build a learned reward's network."""
+
+    settings: dict[str, Any]
+    gamma: float
+
+    def validated(self) -> RewardSettings:
+        try:
+            return registry.rewards.validate(self.settings)
+        except ValueError as error:
+            raise InputError(f"The saved {self.settings['name']} reward needs its plugin: {error}") from error
 
 
 class PolicyCard(BaseModel):
@@ -33,12 +46,21 @@ class PolicyCard(BaseModel):
     normalize: Normalize
     transforms: list[str]
     step_seconds: float | None
+    # The algorithm that trained it, if that is not `algorithm` itself.
+    imitator: str | None = None
+    # The reward that it was trained on, if that is not the task's own.
+    paid: dict[str, Any] | None = None
+    reward: RewardCard | None = None
+
+    @property
+    def trainer(self) -> str:
+        return self.imitator or self.algorithm["name"]
 
     def settings(self) -> AlgorithmSettings:
-        if (name := self.algorithm["name"]) not in registry.algorithm_names():
+        if (name := self.algorithm["name"]) not in registry.algorithms.names():
             raise InputError(f"This policy was trained by {name}, a plugin that is not installed. Install its package.")
         try:
-            return validate_algorithm(self.algorithm)
+            return registry.algorithms.validate(self.algorithm)
         except ValueError as error:
             raise InputError(f"The installed {name} does not take this policy's settings: {error}") from error
 

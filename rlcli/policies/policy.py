@@ -25,13 +25,14 @@ class Policy:
         self._shapes = [part.raw.shape for part in self._observations.parts.values()]
         self._choices = {key: part.raw for key, part in self._observations.parts.items() if "Discrete" in part.kind}
         self._blank = {name: zeros.numpy() for name, zeros in self.graph.initial_state().items()}
-        self._state: list[np.ndarray] = []
+        self.memory: list[np.ndarray] = []
+        self.masked: bool = self.graph.settings.masked
         ways = (True, False) if self.graph.actor.compilable else ()
         self._compiled = {way: Compiled(partial(self._forward, way)) for way in ways}
 
     def reset(self) -> None:
         """Forgets the episode so far. Call it after `env.reset` if the policy is recurrent or stacks frames."""
-        self._state = []
+        self.memory = []
 
     def predict(self, observation: Any, *, deterministic: bool = True, action_mask: Any = None) -> Any:
         """The action for one observation, or a batch of actions for a batch."""
@@ -78,16 +79,16 @@ class Policy:
         """As `predict`, for a batch that is already split into parts and known to fit."""
         parts = list(observations.values())
         size = len(parts[0])
-        if self._blank and not self._state:
-            self._state = [zeros.repeat(size, 0) for zeros in self._blank.values()]
-        elif self._state and len(self._state[0]) != size:
+        if self._blank and not self.memory:
+            self.memory = [zeros.repeat(size, 0) for zeros in self._blank.values()]
+        elif self.memory and len(self.memory[0]) != size:
             raise InputError("This policy has memory, so call reset() before changing the size of the batch.")
         mask = None if mask is None else np.array(mask, bool).reshape(size, -1)
         # A batch may have any size, and recording each would cost more than it saves.
         forward: Any = self._compiled.get(deterministic) if size == 1 else None
         try:
             forward = forward or partial(in_torch, partial(self._forward, deterministic), "cpu")
-            actions, *self._state = forward(mask, *parts, *self._state)
+            actions, *self.memory = forward(mask, *parts, *self.memory)
         except Exception as error:
             raise failed(f"The actor {type(self.graph.actor).__name__}", error) from error
         return self._actions.cast(actions)

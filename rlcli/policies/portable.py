@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from rlcli.errors import InputError, RunError, describe
+from rlcli.policies.card import PolicyCard
 from rlcli.policies.graph import PolicyGraph
 from rlcli.policies.policy import Policy
 from rlcli.policies.probes import check_against, probe_masks, probe_observations
@@ -51,24 +52,9 @@ def export_portable(policy: Policy, path: Path) -> dict[str, Any]:
     flat = _FlatGraph(policy.graph).eval()
     random = np.random.default_rng(0)
     masks = [probe_masks(policy, random, 3)] * policy.graph.settings.masked
-    example = tuple(
-        map(torch.from_numpy, [*probe_observations(policy, random, 3).values(), *masks, *flat.starting_state(3)])
-    )
-    metadata = _metadata(policy, flat)
-    try:
-        with _quiet():
-            batch = torch.export.Dim.DYNAMIC
-            program = torch.export.export(flat, example, dynamic_shapes=(tuple({0: batch} for _ in example),))
-            for node in program.graph.nodes:
-                # Tracing notes source paths, which are no business of whoever receives the file.
-                node.meta.pop("stack_trace", None)
-            write = _write_onnx if path.suffix.lower() == ".onnx" else _write_program
-            run = write(program, flat, metadata, path)
-    except OSError:
-        raise
-    except Exception as error:
-        raise RunError(f"torch could not export this policy: {describe(error).splitlines()[0]}") from error
-
+    example = [*probe_observations(policy, random, 3).values(), *masks, *flat.starting_state(3)]
+    metadata = card_metadata(policy.card, flat.inputs, flat.outputs)
+    run = write_portable(flat, example, metadata, path)
     state: list[np.ndarray] = []
 
     def exported(observations: dict[str, np.ndarray], mask: np.ndarray | None, first: bool) -> np.ndarray:
@@ -80,13 +66,28 @@ def export_portable(policy: Policy, path: Path) -> dict[str, Any]:
     return metadata | {"largest_difference": check_against(policy, exported)}
 
 
-def _metadata(policy: Policy, flat: _FlatGraph) -> dict[str, Any]:
-    card = policy.card
+def write_portable(module: torch.nn.Module, example: list[np.ndarray], metadata: dict[str, Any], path: Path) -> Runner:
+    """For a module whose arguments are batches. What it returns runs the file that was written."""
+    try:
+        with _quiet():
+            shapes = (tuple({0: torch.export.Dim.DYNAMIC} for _ in example),)
+            program = torch.export.export(module, tuple(map(torch.from_numpy, example)), dynamic_shapes=shapes)
+            for node in program.graph.nodes:
+                # Tracing notes source paths, which are no business of whoever receives the file.
+                node.meta.pop("stack_trace", None)
+            return (_write_onnx if path.suffix.lower() == ".onnx" else _write_program)(program, metadata, path)
+    except OSError:
+        raise
+    except Exception as error:
+        raise RunError(f"torch could not export this network: {describe(error).splitlines()[0]}") from error
+
+
+def card_metadata(card: PolicyCard, inputs: list[str], outputs: list[str]) -> dict[str, Any]:
     return {
-        "inputs": flat.inputs,
-        "outputs": flat.outputs,
+        "inputs": inputs,
+        "outputs": outputs,
         "environment": card.environment,
-        "algorithm": card.algorithm["name"],
+        "algorithm": card.trainer,
         "observation_space": card.observation_space,
         "action_space": card.action_space,
         "control_hz": card.step_seconds and round(1 / card.step_seconds, 6),
@@ -94,7 +95,7 @@ def _metadata(policy: Policy, flat: _FlatGraph) -> dict[str, Any]:
     }
 
 
-def _write_program(program: Any, flat: _FlatGraph, metadata: dict[str, Any], path: Path) -> Runner:
+def _write_program(program: Any, metadata: dict[str, Any], path: Path) -> Runner:
     # Example inputs would be stored as a pickle.
     program.example_inputs = None
     with path.open("wb") as file:
@@ -104,16 +105,17 @@ def _write_program(program: Any, flat: _FlatGraph, metadata: dict[str, Any], pat
 
     def run(arguments: list[np.ndarray]) -> list[np.ndarray]:
         outputs = module(*map(torch.from_numpy, arguments))
-        return [output.numpy() for output in (outputs if flat.state_names else [outputs])]
+        return [output.numpy() for output in (outputs if len(metadata["outputs"]) > 1 else [outputs])]
 
     return run
 
 
-def _write_onnx(program: Any, flat: _FlatGraph, metadata: dict[str, Any], path: Path) -> Runner:
+def _write_onnx(program: Any, metadata: dict[str, Any], path: Path) -> Runner:
     import onnx
     import onnxruntime
 
-    converted: Any = torch.onnx.export(program, input_names=flat.inputs, output_names=flat.outputs, verbose=False)
+    inputs, outputs = metadata["inputs"], metadata["outputs"]
+    converted: Any = torch.onnx.export(program, input_names=inputs, output_names=outputs, verbose=False)
     model = converted.model_proto
     for value in (*model.graph.input, *model.graph.output):
         value.type.tensor_type.shape.dim[0].dim_param = "batch"
@@ -123,7 +125,7 @@ def _write_onnx(program: Any, flat: _FlatGraph, metadata: dict[str, Any], path: 
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     path.write_bytes(model.SerializeToString())
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda arguments: session.run(None, dict(zip(flat.inputs, arguments, strict=True)))
+    return lambda arguments: session.run(None, dict(zip(inputs, arguments, strict=True)))
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A policy at one moment: its card, its weights and its own normalization, in one file."""
+"""A policy at one moment: its card, its weights, its own normalization and any learned reward, in one file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,12 @@ from rlcli.environments.normalization import Statistics
 from rlcli.policies.card import METADATA_KEY, PolicyCard, read_card
 from rlcli.trust import Imports
 
-_ACTOR, _NORMALIZER = "actor.", "normalizer."
+_ACTOR, _NORMALIZER, _REWARD = "actor.", "normalizer.", "reward."
+
+
+def _weights(module: torch.nn.Module | None) -> Tensors:
+    tensors = module.state_dict() if module else {}
+    return {name: value.to("cpu", copy=True).contiguous() for name, value in tensors.items()}
 
 
 @dataclass
@@ -19,24 +24,25 @@ class Snapshot:
     card: PolicyCard
     weights: Tensors
     statistics: Statistics
+    reward: Tensors
 
     @classmethod
-    def take(cls, card: PolicyCard, actor: Actor, statistics: Statistics) -> "Snapshot":
-        weights = {name: value.to("cpu", copy=True).contiguous() for name, value in actor.state_dict().items()}
-        return cls(card, weights, statistics)
+    def take(cls, card: PolicyCard, actor: Actor, statistics: Statistics, reward: torch.nn.Module | None) -> "Snapshot":
+        return cls(card, _weights(actor), statistics, _weights(reward))
 
     @classmethod
     def read(cls, path: Path) -> "Snapshot":
         card, tensors = read_card(path), load_file(path)
-        return cls(
-            card,
-            {name.removeprefix(_ACTOR): value for name, value in tensors.items() if name.startswith(_ACTOR)},
-            {name.removeprefix(_NORMALIZER): v.numpy() for name, v in tensors.items() if name.startswith(_NORMALIZER)},
+        weights, statistics, reward = (
+            {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+            for prefix in (_ACTOR, _NORMALIZER, _REWARD)
         )
+        return cls(card, weights, {name: value.numpy() for name, value in statistics.items()}, reward)
 
     def write(self, path: Path) -> None:
         tensors = {_ACTOR + name: value for name, value in self.weights.items()}
         tensors |= {_NORMALIZER + name: torch.from_numpy(value) for name, value in self.statistics.items()}
+        tensors |= {_REWARD + name: value for name, value in self.reward.items()}
         path.write_bytes(save(tensors, {METADATA_KEY: self.card.model_dump_json()}))
 
     def blueprint(self, imports: Imports) -> Blueprint:

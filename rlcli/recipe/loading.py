@@ -80,8 +80,12 @@ def parse_overrides(overrides: Overrides, problems: list[Problem]) -> list[Docum
     elif isinstance(overrides, str):
         overrides = [overrides]
     changes = [parse_override(text, problems) for text in overrides]
-    # Naming another algorithm starts afresh, which must not discard a setting given earlier on the line.
-    return sorted(changes, key=lambda c: not (isinstance(c.get("algorithm"), dict) and "name" in c["algorithm"]))
+    # Naming another component starts afresh, which must not discard a setting given earlier on the line.
+    return sorted(changes, key=lambda change: not _names_a_component(change))
+
+
+def _names_a_component(change: Document) -> bool:
+    return any(isinstance(change.get(key), dict) and "name" in change[key] for key in ("algorithm", "reward"))
 
 
 def _as_data(value: Any) -> Any:

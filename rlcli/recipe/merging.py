@@ -1,13 +1,16 @@
 """How one recipe is laid over another: by `extends`, `--set`, a stage or a scenario."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from rlcli.errors import InputError, Problem
 from rlcli.recipe.document import Document, KeyPath
 from rlcli.recipe.yaml_text import MAX_DEPTH, parse_yaml
+from rlcli.registry import plain_name
 
-_SHORT_FOR = {"environment": "id", "algorithm": "name"}
+_SHORT_FOR = {"environment": "id", "algorithm": "name", "student": "name", "reward": "name", "demonstrations": "path"}
+_SOURCES = {"path", "minari", "expert"}
 
 
 def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) -> Any:
@@ -17,12 +20,14 @@ def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) 
     if not isinstance(value, Document):
         return _anchored(value, folder, path)
     own_names = "kwargs" in path or "features_extractor_kwargs" in path or tuple(path[-1:]) == ("scenarios",)
+    # The parts of a Dict observation.
+    own_names = own_names or ("demonstrations" in path and path[-1] == "observations")
     result = Document(value.place)
     for written, item in value.items():
         key, place = written if own_names else str(written).lower(), value.places[written]
         if key in result:
             problems.append(Problem(f"is repeated from {result.places[key]}. Keep one.", key, place))
-        if not own_names and key in _SHORT_FOR and isinstance(item, str):
+        if not own_names and key in _SHORT_FOR and isinstance(item, str) and "demonstrations" not in path:
             short, item = item, Document(place)
             item.put(_SHORT_FOR[key], short, place)
         if not path and key == "imports" and isinstance(item, str):
@@ -38,6 +43,12 @@ def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
     is_path = (
         tuple(path) == ("init",)
         or (tuple(path) == ("imports",) and value.endswith(".py"))
+        or tuple(path[-2:]) in (("demonstrations", "path"), ("reward", "pairs"))
+        # These may also be a bundled recipe, an id, or a stage.
+        or (
+            tuple(path[-2:]) in (("demonstrations", "expert"), ("demonstrations", "minari"), ("reward", "from"))
+            and (os.path.exists(target) or value.lower().endswith(".zip"))  # noqa: PTH110 (false for any unusable name)
+        )
         # Gymnasium looks for any other name among its own models.
         or (tuple(path[-2:]) == ("kwargs", "xml_file") and ("/" in value or target.is_file()))
     )
@@ -57,14 +68,12 @@ def merge(base: Document, over: Document) -> Document:
 
 
 def _starts_afresh(key: str, below: Document, value: Document) -> bool:
-    if key == "algorithm":
-        return "name" in value and "name" in below and algorithm_name(value["name"]) != algorithm_name(below["name"])
+    if key == "demonstrations":
+        return bool(_SOURCES & set(value) and _SOURCES & set(below) - set(value))
+    if key in ("algorithm", "student", "reward"):
+        return "name" in value and "name" in below and plain_name(value["name"]) != plain_name(below["name"])
     shapes = {"linear", "exponential", "cosine", "piecewise"}
     return bool(shapes & set(value) and shapes & set(below))
-
-
-def algorithm_name(written: object) -> str:
-    return str(written).strip().lower().replace("-", "_")
 
 
 def without_claims(document: Document) -> Document:

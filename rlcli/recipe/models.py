@@ -7,10 +7,11 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 
 from rlcli import registry
 from rlcli.algorithms.settings import AlgorithmSettings
+from rlcli.recipe.demonstrations import DemonstrationSettings
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.evaluation import Evaluation
 from rlcli.recipe.fields import Count, Integer, Name, Settings, Text
-from rlcli.recipe.merging import algorithm_name
+from rlcli.rewards.settings import RewardSettings, validate_reward
 
 FIRST_STAGE = "main"
 MAX_STAGES = 100
@@ -44,15 +45,6 @@ class Header(Settings):
         return "fast" if self.engine == "auto" and not device.startswith("cuda") else "reference"
 
 
-def validate_algorithm(written: Any) -> AlgorithmSettings:
-    if isinstance(written, AlgorithmSettings):
-        return written
-    if not isinstance(written, dict) or not written.get("name"):
-        raise ValueError(f"needs a name. Choose from: {', '.join(registry.algorithm_names())}.")
-    name = algorithm_name(written["name"])
-    return registry.find_algorithm(name).model_validate(written | {"name": name})
-
-
 class Stage(Settings):
     name: Name = Field(description="Names the stage, for `--stage`.")
     steps: Count = Field(description="Environment steps to train for, rounded up to a whole rollout.")
@@ -61,7 +53,12 @@ class Stage(Settings):
         None, description="Steps between rows of metrics.csv. Default: a hundredth of the stage, at most 10,000."
     )
     environment: Environment = Field(description="The task.")
-    algorithm: Annotated[SerializeAsAny[AlgorithmSettings], BeforeValidator(validate_algorithm)] = Field(
+    demonstrations: DemonstrationSettings | None = Field(None, description="Episodes to learn from.")
+    reward: Annotated[SerializeAsAny[RewardSettings], BeforeValidator(validate_reward)] = Field(
+        default_factory=lambda: validate_reward(None),
+        description="What the learner is paid: its `name`, its settings and its `bonuses`. Default: `environment`.",
+    )
+    algorithm: Annotated[SerializeAsAny[AlgorithmSettings], BeforeValidator(registry.algorithms.validate)] = Field(
         description="The learner: its `name`, and its hyperparameters under the library's own names."
     )
     evaluation: Evaluation = Field(default_factory=Evaluation, description="How the policy is scored.")

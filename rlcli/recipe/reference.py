@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from rlcli import registry
 from rlcli.recipe.schema import recipe_schema
 
 _WORDS = {
@@ -20,16 +21,14 @@ _NO_REAL_LIMIT = 2**63
 def reference_markdown() -> str:
     schema = recipe_schema()
     definitions, top = schema["$defs"], schema["properties"]
-    algorithms = {
-        case["if"]["properties"]["name"]["const"]: _target(case["then"]) for case in top["algorithm"].pop("allOf")
-    }
-    top["algorithm"]["anyOf"] = [{"$ref": f"#/$defs/{name}"} for name in algorithms]
+    choices = {kind: catalog.base.partition(":")[2] for kind, catalog in registry.CATALOGS.items()}
+    for kind, base in choices.items():
+        _inline_choice(schema, base, kind)
     definitions["Stage"]["description"] = (
         "One stage. It may also hold `steps` and each key after it in the recipe's table."
     )
     definitions["Stage"]["properties"] = {"name": definitions["Stage"]["properties"]["name"]}
     del top["name"]["default"]
-    definitions |= {name: definitions.pop(model) for name, model in algorithms.items()}
     lines = [
         "# Recipe reference",
         "",
@@ -47,24 +46,41 @@ def reference_markdown() -> str:
             )
             lines.append(f"| `{key}` | {_takes(field)} | {default} | {field['description']} |")
             known = [title for title, _ in pending]
-            pending += [(name, definitions[name]) for name in dict.fromkeys(_targets(field)) if name not in known]
+            pending += [
+                (name, definitions[name])
+                for name in dict.fromkeys(map(_target, _references(field)))
+                if name not in known
+            ]
     return "\n".join(lines) + "\n"
+
+
+def _inline_choice(schema: dict[str, Any], base: str, kind: str) -> None:
+    """Titles each component by its name, and lists them all wherever one is wanted."""
+    definitions, titles = schema["$defs"], []
+    for case in definitions.pop(base)["allOf"]:
+        name = case["if"]["properties"]["name"]["const"]
+        titles.append(name if kind == "algorithms" else f"{name} {registry.CATALOGS[kind].noun}")
+        definitions[titles[-1]] = definitions.pop(_target(case["then"]))
+    for node in list(_references(schema)):
+        if _target(node) == base:
+            del node["$ref"]
+            node["anyOf"] = [{"$ref": f"#/$defs/{title}"} for title in titles]
 
 
 def _target(node: dict[str, Any]) -> str:
     return node["$ref"].removeprefix("#/$defs/")
 
 
-def _targets(node: Any) -> Iterator[str]:
+def _references(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, dict) and "$ref" in node:
-        yield _target(node)
+        yield node
     for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _targets(child)
+        yield from _references(child)
 
 
 def _takes(node: dict[str, Any]) -> str:
     if "$ref" in node:
-        return f"[{_target(node)}](#{_target(node).lower()})"
+        return f"[{_target(node)}](#{_target(node).lower().replace(' ', '-')})"
     if "anyOf" in node:
         options = [_takes(option) for option in node["anyOf"] if option.get("type") != "null"]
         return (", " if len(options) > 2 else ", or ").join(options)

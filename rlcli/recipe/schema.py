@@ -29,24 +29,33 @@ def _reference(name: str) -> dict[str, str]:
     return {"$ref": f"#/$defs/{name}"}
 
 
-def recipe_schema() -> dict[str, Any]:
-    algorithms = {name: registry.find_algorithm(name) for name in registry.algorithm_names()}
-    models = [(model, "validation") for model in (Header, Stage, *algorithms.values())]
-    references, bundle = models_json_schema(models, schema_generator=_Generator)  # type: ignore[arg-type]
-    definitions = bundle["$defs"]
-    del definitions["AlgorithmSettings"]
-    stage, names = definitions["Stage"]["properties"], {"enum": list(algorithms)}
-    stage["algorithm"] = {
-        "description": stage["algorithm"]["description"],
+def _choice(models: dict[str, Any], references: Any) -> dict[str, Any]:
+    """One of several components: its name, or a mapping whose keys depend on its name."""
+    names = {"enum": list(models)}
+    return {
         "anyOf": [names, {"type": "object", "properties": {"name": names}}],
         "allOf": [
             {
                 "if": {"type": "object", "properties": {"name": {"const": name}}, "required": ["name"]},
                 "then": references[model, "validation"],
             }
-            for name, model in algorithms.items()
+            for name, model in models.items()
         ],
     }
+
+
+def recipe_schema() -> dict[str, Any]:
+    kinds = {catalog.base.partition(":")[2]: catalog for catalog in registry.CATALOGS.values()}
+    found = {base: {name: catalog.find(name) for name in catalog.names()} for base, catalog in kinds.items()}
+    components = [model for models in found.values() for model in models.values()]
+    models = [(model, "validation") for model in (Header, Stage, *components)]
+    references, bundle = models_json_schema(models, schema_generator=_Generator)  # type: ignore[arg-type]
+    definitions = bundle["$defs"]
+    definitions |= {base: _choice(models, references) for base, models in found.items()}
+    # Without a name, a mapping may be the environment's reward with bonuses.
+    bonuses = {"bonuses": {"type": "array", "items": _reference("BonusSettings")}}
+    definitions["RewardSettings"]["anyOf"][1]["properties"] |= bonuses
+    stage = definitions["Stage"]["properties"]
     scenario = definitions["Scenario"]["properties"]
     scenario["environment"] = _reference("Environment") | {"description": scenario["environment"]["description"]}
     scenario |= {key: _reference(f"Environment/properties/{key}") for key in Environment.model_fields}

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
+from rlcli.algorithms.learner import Acting
 from rlcli.compiler.conditions import Condition
 from rlcli.environments.building import Film, build_task
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
 from rlcli.errors import FOREIGN_ERRORS, RunError, SettingError
-from rlcli.policies.policy import Policy
+from rlcli.policies.reward import LearnedReward
+from rlcli.runs.comparison import RewardComparison
 from rlcli.runs.observer import Observer
 from rlcli.runs.randomness import isolated, seed_generators
 from rlcli.runs.scores import Score
@@ -33,23 +35,28 @@ class Transition(NamedTuple):
 class Player:
     """Episode number n depends on the seed and n alone, not on how many are played or what came before."""
 
-    policy: Policy
+    policy: Acting
     imports: Imports
     seed: int
     deterministic: bool
     observer: Observer
     stream: Stream = Stream.EVALUATION
     on_step: Callable[[Transition], None] | None = None
+    # Scored beside the task's own, in the place of `on_step`.
+    reward: LearnedReward | None = None
 
     def score(self, name: str, condition: Condition, count: int, film: Film | None = None, filmed: int = 0) -> Score:
         """The first `filmed` episodes go through `film`."""
         episodes: list[Episode] = []
+        comparison = self.reward and RewardComparison(self.reward)
+        player = replace(self, on_step=comparison.add) if comparison else self
         with isolated(threads=1):
             self.observer.playing(name, 0, count)
             for numbers, camera in ((range(filmed), film), (range(filmed, count), None)):
-                for episode in self._episodes(condition, numbers, camera):
+                for episode in player._episodes(condition, numbers, camera):
                     episodes.append(episode)
                     self.observer.playing(name, len(episodes), count)
+            learned = comparison.result([episode.length for episode in episodes]) if comparison else None
         successes = [bool(episode.success) for episode in episodes]
         return Score(
             returns=[episode.total_reward for episode in episodes],
@@ -58,6 +65,7 @@ class Player:
             capped=sum(episode.capped for episode in episodes),
             unstable=sum(episode.unstable for episode in episodes),
             expect=condition.expect,
+            learned=learned,
         )
 
     def _episodes(self, condition: Condition, numbers: range, film: Film | None) -> Iterator[Episode]:
@@ -80,7 +88,7 @@ class Player:
     def _play(self, task: Task, seed: int, cap: int | None) -> Episode:
         seed_generators(seed)
         self.policy.reset()
-        observation, masked = task.reset(seed), self.policy.graph.settings.masked
+        observation, masked = task.reset(seed), self.policy.masked
         while True:
             batch = {key: part[None] for key, part in observation.items()}
             action = self.policy.act(batch, task.action_mask() if masked else None, self.deterministic)[0]

@@ -1,4 +1,4 @@
-"""Writes a saved policy in the format that a file's suffix names."""
+"""Writes a saved policy or reward in the format that a file's suffix names."""
 
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,9 @@ from rlcli.runs.saved import SavedPolicy
 EXPORT_SUFFIXES = (".onnx", ".pt2", ".zip")
 
 
-def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool) -> dict[str, Any]:
+def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool, reward: bool) -> dict[str, Any]:
     """Returns what the user needs to know of the file."""
-    files.prepare_output(out, EXPORT_SUFFIXES, force)
+    files.prepare_output(out, EXPORT_SUFFIXES[: 2 if reward else 3], force)
     if saved.card.transforms and not without_wrappers:
         raise InputError(
             f"The policy was trained behind {', '.join(saved.card.transforms)}, which an export cannot hold. If your "
@@ -20,6 +20,7 @@ def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool) -
         )
     from rlcli.policies.policy import Policy
     from rlcli.policies.portable import export_portable
+    from rlcli.policies.reward_export import export_reward
     from rlcli.policies.snapshot import Snapshot
     from rlcli.policies.stock import export_stock, normalizer_path
     from rlcli.runs.randomness import isolated
@@ -29,11 +30,12 @@ def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool) -
     if is_zip:
         files.prepare_output(beside, [".pkl"], force)
     with isolated(threads=1), files.replacing(out) as temporary:
-        facts = (
-            export_stock(snapshot, imports, temporary)
-            if is_zip
-            else export_portable(Policy(snapshot, imports), temporary)
-        )
+        if reward:
+            facts = export_reward(saved.learned_reward(), Policy(snapshot, imports), temporary)
+        elif is_zip:
+            facts = export_stock(snapshot, imports, temporary)
+        else:
+            facts = export_portable(Policy(snapshot, imports), temporary)
         if normalizer_path(temporary).exists():
             written.append(normalizer_path(temporary).replace(beside))
         elif is_zip:

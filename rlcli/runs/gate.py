@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from rlcli import files, trust
+from rlcli.compiler.checker import Services
 from rlcli.compiler.pipeline import Pipeline, compile_recipe
-from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, load_recipe
+from rlcli.errors import InputError
+from rlcli.policies.card import PolicyCard
+from rlcli.recipe.loading import MAX_EXTENDS, LoadedRecipe, Overrides, RecipeSource, load_recipe
 from rlcli.runs.checkpoints import find_policy
 from rlcli.runs.folder import INPUTS, MANIFEST, RECIPE, Run
-from rlcli.runs.inputs import verify_inputs
 from rlcli.runs.observer import Observer
 
 
@@ -19,8 +21,33 @@ def listed_imports(loaded: LoadedRecipe) -> list[str]:
     return [str(entry) for entry in entries] if isinstance(entries, list) else []
 
 
+def services(loaded: LoadedRecipe, *, run_code: bool, trust_code: bool, chain: tuple[Path, ...] = ()) -> Services:
+    """`chain` is the recipes that lead to this one, each the expert of the one before."""
+
+    def card_of_recipe(path: Path) -> PolicyCard | None:
+        if path.resolve() in chain or len(chain) >= MAX_EXTENDS:
+            raise InputError(f"{path.name} leads back to itself as an expert.")
+        expert = load_recipe(path)
+        further = sorted({*listed_imports(expert)} - {*listed_imports(loaded)})
+        if further and run_code and not trust_code:
+            names = ", ".join(Path(entry).name for entry in further)
+            raise InputError(f"{path.name} runs its own Python ({names}). Read it, then pass --trust-code.")
+        inner = services(expert, run_code=False, trust_code=trust_code, chain=(*chain, path.resolve()))
+        pipeline = compile_recipe(expert, inner)
+        whole = len(pipeline.stages) == len(expert.document.get("stages") or [None])
+        return pipeline.stages[-1].card if whole else None
+
+    return Services(find_policy, card_of_recipe, run_code, trust_code)
+
+
+def compile_trusted(loaded: LoadedRecipe, trust_code: bool, disk: Path | None = None) -> Pipeline:
+    """For a recipe whose own imports may run."""
+    return compile_recipe(loaded, services(loaded, run_code=True, trust_code=trust_code), disk)
+
+
 def check_recipe(source: RecipeSource, overrides: Overrides = (), *, trust_code: bool = False) -> Pipeline:
-    return compile_recipe(load_recipe(source, overrides), find_policy, run_code=trust_code, disk=Path())
+    loaded = load_recipe(source, overrides)
+    return compile_recipe(loaded, services(loaded, run_code=trust_code, trust_code=trust_code), Path())
 
 
 def compile_for_training(
@@ -31,13 +58,12 @@ def compile_for_training(
         if loaded.imports_file and (loaded.imports_file.parent / MANIFEST).exists():
             trust.require(loaded.imports_file.parent, entries, trust_code)
         observer.running_imports([Path(entry).name for entry in entries])
-    return compile_recipe(loaded, find_policy, run_code=True, disk=disk)
+    return compile_trusted(loaded, trust_code, disk)
 
 
 def recipe_of(run: Run, trust_code: bool, observer: Observer, own_imports: Any = None) -> LoadedRecipe:
     """The run's recipe, whose imports may then be run. The user's `own_imports` take the place of the run's."""
     loaded = load_recipe(run.path / RECIPE)
-    verify_inputs(run)
     if own_imports is not None:
         loaded.document.put("imports", own_imports, "--set")
         return loaded

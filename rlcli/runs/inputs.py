@@ -2,14 +2,18 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rlcli import files
 from rlcli.compiler.pipeline import Pipeline
+from rlcli.compiler.stages import StagePlan
 from rlcli.errors import InputError
 from rlcli.runs.folder import INPUTS, Run
+
+# Larger data stays where it is, and is checked against its hash.
+_MOST_COPIED_BYTES = 32 * 2**20
 
 
 @dataclass
@@ -21,6 +25,9 @@ class Inputs:
     copies: dict[str, bytes] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
 
+    # The copy of each policy or data file, by its original's path.
+    places: dict[Path, str] = field(default_factory=dict)
+
     @classmethod
     def gather(cls, pipeline: Pipeline) -> "Inputs":
         inputs = cls(pipeline.recipe())
@@ -30,6 +37,8 @@ class Inputs:
         inputs.recipe["imports"] = [f"{INPUTS}/{Path(e).name}" if e.endswith(".py") else e for e in entries]
         if pipeline.init:
             inputs.recipe["init"] = inputs._copy("init.safetensors", pipeline.init.read_bytes())
+        for plan, written in zip(pipeline.stages, inputs.recipe.get("stages", [inputs.recipe]), strict=True):
+            inputs._keep_sources(plan, written)
         inputs._copy_models(inputs.recipe)
         return inputs
 
@@ -37,6 +46,51 @@ class Inputs:
         self.copies[f"{INPUTS}/{name}"] = content
         self.hashes[f"{INPUTS}/{name}"] = hashlib.sha256(content).hexdigest()
         return f"{INPUTS}/{name}"
+
+    def _keep_sources(self, plan: StagePlan, written: dict[str, Any]) -> None:
+        sources, shown = plan.sources, plan.settings.demonstrations
+        if sources.expert and sources.expert.kind == "zip":
+            from rlcli.policies.foreign import normalizer_beside
+
+            # A run holds no pickle.
+            pickles = filter(None, (sources.expert.path, normalizer_beside(sources.expert.path)))
+            self.hashes |= {str(path): files.sha256(path) for path in pickles}
+        elif sources.expert:
+            written["demonstrations"]["expert"] = self._keep(sources.expert.path)
+        elif shown:
+            from rlcli.demonstrations.reading import source_files, source_path
+
+            key = "path" if shown.path else "minari"
+            written["demonstrations"][key] = self._keep(source_path(shown), source_files(shown))
+        if isinstance(sources.saved, Path):
+            written["reward"]["from"] = self._keep(sources.saved)
+        if sources.pairs is not None:
+            written["reward"]["pairs"] = self._keep(Path(written["reward"]["pairs"]))
+
+    def _keep(self, root: Path, members: list[Path] | None = None) -> str:
+        """Where the recipe finds a file, or a folder of these files."""
+        if root not in self.places:
+            members = members or [root]
+            digests = {member: files.sha256(member) for member in members}
+            if root.suffix != ".safetensors" and sum(path.stat().st_size for path in members) > _MOST_COPIED_BYTES:
+                self.hashes |= {str(member): digest for member, digest in digests.items()}
+                self.places[root] = str(root)
+            else:
+                folder = hashlib.sha256("".join(digests.values()).encode()).hexdigest()[:8]
+                for member in members:
+                    self._copy(f"{folder}/{member.relative_to(root.parent).as_posix()}", member.read_bytes())
+                self.places[root] = f"{INPUTS}/{folder}/{root.name}"
+        return self.places[root]
+
+    def copied_into(self, run: Path, pipeline: Pipeline) -> Pipeline:
+        """The pipeline, reading its policies from the run: the originals may change while it trains."""
+        stages = []
+        for stage in pipeline.stages:
+            expert, saved = stage.sources.expert, stage.sources.saved
+            expert = expert and replace(expert, path=run / self.places.get(expert.path, expert.path))
+            saved = run / self.places[saved] if isinstance(saved, Path) else saved
+            stages.append(replace(stage, sources=replace(stage.sources, expert=expert, saved=saved)))
+        return replace(pipeline, stages=stages, init=pipeline.init and run / self.recipe["init"])
 
     def _copy_models(self, node: Any) -> None:
         for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
@@ -57,10 +111,13 @@ class Inputs:
                 temporary.write_bytes(content)
 
 
-def verify_inputs(run: Run) -> None:
+def verify_inputs(run: Run, to_train: bool) -> None:
     """Python files are left to the trust gate, which lets a user mend one."""
     for name, digest in run.manifest.inputs.items():
         path = run.path / name
+        if not to_train and Path(name).is_absolute() and path.suffix != ".xml":
+            # A trained policy has no need of its demonstrations.
+            continue
         if not path.is_file():
             raise InputError(f"{run.path} needs {path}, which is missing.")
         if path.suffix != ".py" and files.sha256(path) != digest:

@@ -3,22 +3,22 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rlcli import files, trust
-from rlcli.compiler.pipeline import Pipeline, compile_recipe
+from rlcli.compiler.pipeline import Pipeline
 from rlcli.errors import InputError, Problem
 from rlcli.recipe.document import as_document
 from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, parse_overrides
 from rlcli.recipe.merging import without_claims
 from rlcli.recipe.models import resolved_recipe
 from rlcli.recipe.yaml_text import dump_yaml, parse_yaml, read_yaml
-from rlcli.runs import folder, gate
-from rlcli.runs.checkpoints import Checkpoints, Progress, find_policy
+from rlcli.runs import folder, gate, preparation
+from rlcli.runs.checkpoints import Checkpoints, Progress
 from rlcli.runs.folder import RECIPE, Run
-from rlcli.runs.inputs import Inputs
+from rlcli.runs.inputs import Inputs, verify_inputs
 from rlcli.runs.manifest import Manifest
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Result
@@ -43,6 +43,13 @@ def start(
     # Importing torch takes seconds, which a wrong recipe should not wait for.
     from rlcli.runs.training import choose_device, train_to_the_end
 
+    preparation.fetch_libraries(pipeline, observer)
+    if recipes := preparation.expert_recipes(pipeline):
+        policies = {recipe: expert_policy(recipe, trust_code, observer) for recipe in recipes}
+        if pipeline.header.imports:
+            # An expert's imports take the place of these.
+            pipeline = gate.compile_for_training(source, overrides, trust_code, disk, Observer())
+        pipeline = preparation.with_experts(pipeline, policies)
     device, inputs = choose_device(pipeline), Inputs.gather(pipeline)
     path = out or folder.new_folder(pipeline.header.name)
     with folder.locked(path), ExitStack() as cleanup:
@@ -64,11 +71,16 @@ def start(
             engine = header.engine_on(device)
             run = Run(path, Manifest(device=device, threads=header.threads or 1, engine=engine, inputs=inputs.hashes))
             run.update()
-        if pipeline.init:
-            pipeline = replace(pipeline, init=path / inputs.recipe["init"])
         if not out:
             folder.point_latest_at(path)
-        return train_to_the_end(run, pipeline, observer)
+        return train_to_the_end(run, inputs.copied_into(path, pipeline), observer)
+
+
+def expert_policy(recipe: Path, trust_code: bool, observer: Observer) -> Path:
+    expert = gate.compile_for_training(recipe, (), trust_code, None, Observer())
+    inner = {path: expert_policy(path, trust_code, observer) for path in preparation.expert_recipes(expert)}
+    train = partial(start, recipe, (), or_resume=True, force=False, trust_code=trust_code, observer=observer)
+    return preparation.cached_policy(preparation.with_experts(expert, inner), train, observer)
 
 
 def _refuse_other_recipe(run: Run, inputs: Inputs) -> None:
@@ -100,31 +112,33 @@ def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Obse
     run = Run.open(path)
     with folder.locked(run.path):
         run = Run.open(run.path)
+        verify_inputs(run, to_train=True)
         loaded = gate.recipe_of(run, trust_code, observer, changes.get("imports"))
-        pipeline = compile_recipe(loaded, find_policy, run_code=True)
+        pipeline = gate.compile_trusted(loaded, trust_code)
         progress = Checkpoints(run.path).progress()
         finished = bool(progress and len(progress.results) >= len(pipeline.stages))
         if "steps" in changes:
             if not finished:
                 raise InputError(f"{run.path} is not finished. Resume it first, and then add steps.")
-            pipeline = _with_further_stage(pipeline, changes["steps"])
+            pipeline = _with_further_stage(pipeline, changes["steps"], trust_code)
         if "steps" in changes or (changes and not finished):
             _rewrite(run, pipeline, progress, new_code="imports" in changes)
         elif finished:
             observer.note("This run is finished. To train it further, add --set steps=N.")
+        preparation.fetch_libraries(pipeline, observer)
         from rlcli.runs.training import train_to_the_end
 
         return train_to_the_end(run, pipeline, observer)
 
 
-def _with_further_stage(pipeline: Pipeline, steps: Any) -> Pipeline:
+def _with_further_stage(pipeline: Pipeline, steps: Any, trust_code: bool) -> Pipeline:
     stages = [stage.settings for stage in pipeline.stages]
     number = next(n for n in range(1, len(stages) + 1) if f"further-{n}" not in [stage.name for stage in stages])
     further = stages[-1].model_copy(update={"name": f"further-{number}", "algorithm": stages[-1].algorithm.continued()})
     document = as_document(resolved_recipe(pipeline.header, [*stages, further]), "--set")
     document["stages"][-1] = without_claims(document["stages"][-1])
     document["stages"][-1]["steps"] = steps
-    return compile_recipe(LoadedRecipe(document), find_policy, run_code=True)
+    return gate.compile_trusted(LoadedRecipe(document), trust_code)
 
 
 def _rewrite(run: Run, pipeline: Pipeline, progress: Progress | None, new_code: bool) -> None:

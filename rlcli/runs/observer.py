@@ -14,7 +14,10 @@ class Observer:
 
     def running_imports(self, names: list[str]) -> None: ...
 
-    def stage_started(self, run: Path, title: str, done: int, total: int) -> None: ...
+    def stage_started(self, run: Path, title: str, done: int, total: int, unit: str) -> None: ...
+
+    def demonstrated(self, score: Score) -> None:
+        """An expert has played the demonstrations."""
 
     def progressed(self, done: int) -> None:
         """Called after every update."""

@@ -12,6 +12,7 @@ from rlcli import files
 from rlcli.environments.formats import ObservationFormat
 from rlcli.errors import InputError
 from rlcli.policies.policy import Policy
+from rlcli.policies.reward import LearnedReward
 from rlcli.policies.snapshot import Snapshot
 from rlcli.runs.episodes import Player, Transition
 from rlcli.runs.saved import SavedPolicy, Trial
@@ -23,10 +24,12 @@ FILMED_BY_DEFAULT = 2
 
 
 def _player(saved: SavedPolicy, trial: Trial, seed: int | None) -> Player:
-    policy, deterministic = Policy(Snapshot.read(saved.file), trial.imports), trial.evaluation.deterministic
+    snapshot = Snapshot.read(saved.file)
+    policy, deterministic = Policy(snapshot, trial.imports), trial.evaluation.deterministic
     if not deterministic and not policy.graph.settings.stochastic:
         raise InputError(f"evaluation.deterministic: a policy trained by {policy.graph.settings.name} cannot sample.")
-    return Player(policy, trial.imports, trial.seed if seed is None else seed, deterministic, saved.observer)
+    seed, reward = trial.seed if seed is None else seed, LearnedReward(snapshot) if snapshot.card.reward else None
+    return Player(policy, trial.imports, seed, deterministic, saved.observer, reward=reward)
 
 
 def evaluate(
@@ -44,8 +47,7 @@ def evaluate(
     with screen as film:
         scores = {first: player.score(first, condition, count, film, filmed if film else 0)}
     scores |= {name: player.score(name, condition, count) for name, condition in others}
-    card = player.policy.card
-    return Result(saved.run.path, card.stage, card.step, scores, saved.exact)
+    return Result(saved.run.path, saved.card.stage, saved.card.step, scores, saved.exact)
 
 
 def record(saved: SavedPolicy, trial: Trial, episodes: int | None, seed: int | None, out: Path) -> Result:
@@ -58,7 +60,7 @@ def record(saved: SavedPolicy, trial: Trial, episodes: int | None, seed: int | N
         for name, value in (row | {"terminations": step.terminated, "truncations": step.truncated}).items():
             columns[name].append(value)
 
-    player = replace(_player(saved, trial, seed), stream=Stream.RECORDING, on_step=keep)
+    player = replace(_player(saved, trial, seed), stream=Stream.RECORDING, on_step=keep, reward=None)
     name, condition = next(iter(trial.conditions.items()))
     score = player.score(name, replace(condition, expect=None), episodes or trial.evaluation.episodes)
     arrays: dict[str, Any] = {name: np.array(values) for name, values in columns.items()}

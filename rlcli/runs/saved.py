@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlcli import registry, trust
 from rlcli.compiler.checker import Checker
@@ -20,7 +20,11 @@ from rlcli.recipe.merging import merge, without_claims
 from rlcli.runs import gate
 from rlcli.runs.checkpoints import Checkpoints
 from rlcli.runs.folder import Run
+from rlcli.runs.inputs import verify_inputs
 from rlcli.runs.observer import Observer
+
+if TYPE_CHECKING:
+    from rlcli.policies.reward import LearnedReward
 
 
 @dataclass(frozen=True)
@@ -48,13 +52,22 @@ class SavedPolicy:
 
     def own_imports(self) -> trust.Imports:
         """Runs the recipe's Python only if the network itself is defined there."""
-        if registry.is_installed(self.card.algorithm["name"]) and not self.card.settings().user_classes():
+        if self.card.algorithm["name"] in registry.algorithms.installed and not self.card.settings().user_classes():
             return trust.Imports()
         return self._recipe()[1].imports
 
+    def learned_reward(self) -> "LearnedReward":
+        from rlcli.policies.reward import LearnedReward
+        from rlcli.policies.snapshot import Snapshot
+
+        if self.card.reward and self.card.reward.settings["name"] not in registry.rewards.installed:
+            self._recipe()
+        return LearnedReward(Snapshot.read(self.file))
+
     def _recipe(self, own_imports: Any = None) -> tuple[Document, Checker]:
+        verify_inputs(self.run, to_train=False)
         loaded = gate.recipe_of(self.run, self.trust_code, self.observer, own_imports)
-        checker = Checker(loaded.problems)
+        checker = Checker(loaded.problems, gate.services(loaded, run_code=True, trust_code=self.trust_code))
         checker.run_imports(gate.listed_imports(loaded), loaded.document)
         checker.raise_problems()
         return loaded.document, checker

@@ -10,6 +10,14 @@ from pydantic import BaseModel
 from rlcli.recipe.evaluation import Expect
 
 
+class LearnedScore(BaseModel):
+    """What a learned reward pays for the same episodes."""
+
+    returns: list[float]
+    # With the task's own reward, over the steps. None if either is constant.
+    correlation: float | None
+
+
 class Score(BaseModel):
     """One scenario's episodes."""
 
@@ -21,6 +29,7 @@ class Score(BaseModel):
     capped: int
     unstable: int
     expect: Expect | None
+    learned: LearnedScore | None = None
 
     @property
     def return_mean(self) -> float:
@@ -42,7 +51,11 @@ class Score(BaseModel):
             "success_rate": self.success_rate,
             "capped": self.capped,
             "unstable": self.unstable,
-        }
+        } | (
+            {"learned_return_mean": fmean(self.learned.returns), "reward_correlation": self.learned.correlation}
+            if self.learned
+            else {}
+        )
 
     def as_json(self) -> dict[str, Any]:
         claim = (

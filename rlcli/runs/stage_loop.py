@@ -1,5 +1,6 @@
 """What happens between a learner's updates: logging, evaluation, checkpoints and stopping."""
 
+import json
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from rlcli.engine.choice import Engine
 from rlcli.errors import FOREIGN_ERRORS, InputError, Interrupted, RunError, failed
 from rlcli.policies.card import POLICY_FILE, read_card
 from rlcli.policies.policy import Policy
+from rlcli.policies.reward import LearnedReward
 from rlcli.policies.snapshot import Snapshot
 from rlcli.recipe.evaluation import MAIN_SCENARIO
 from rlcli.runs.checkpoints import SCORE_FILE, Checkpoints, Progress, StageResult
@@ -19,6 +21,7 @@ from rlcli.runs.logs import EVALUATIONS, METRICS, Logs
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Score
 from rlcli.runs.signals import StopRequest
+from rlcli.runs.teachers import demonstrations_for
 from rlcli.runs.trainee import Trainee
 
 CHECKPOINT_SECONDS = 120
@@ -44,17 +47,23 @@ class StageLoop:
         progress, settings = self.progress, self.plan.settings
         title = self.pipeline.header.name + (f", stage {settings.name}" if len(self.pipeline.stages) > 1 else "")
         try:
+            # An expert plays before the training environments open, in case there is only one robot.
+            episodes = demonstrations_for(self.pipeline, progress.stage, self.checkpoints, self.observer)
+            source = self.plan.sources.saved
+            saved_reward = self.checkpoints.policy_file(stage=source) if isinstance(source, str) else source
             with ExitStack() as cleanup:
                 cleanup.enter_context(self.stop)
                 manifest = self.run.manifest
                 engine = Engine(manifest.engine == "fast", manifest.device, manifest.threads)
-                self.trainee = Trainee(self.pipeline, progress.stage, engine, cleanup)
+                self.trainee = Trainee(self.pipeline, progress.stage, engine, cleanup, episodes, saved_reward)
                 self._take_up()
-                self.observer.stage_started(self.run.path, title, progress.done, self.plan.rounded_steps)
+                self.observer.stage_started(
+                    self.run.path, title, progress.done, self.plan.rounded_steps, self.plan.unit
+                )
                 self._started = self._saved = time.monotonic()
                 self._seconds_before = progress.seconds
                 if progress.done < settings.steps:
-                    self.trainee.learner.learn(progress.done, self._after_update)
+                    self.trainee.learn(progress.done, self._after_update)
             if progress.done < settings.steps:
                 name = settings.algorithm.name
                 raise RunError(f"{name} returned, and gave after_update only {progress.done:,} steps.")
@@ -130,7 +139,7 @@ class StageLoop:
             if total in recent:
                 row[column] = recent[total] / recent["episodes"]
         row |= {"unstable": progress.unstable} if progress.unstable else {}
-        row |= {name: float(value) for name, value in self.trainee.learner.metrics().items()}
+        row |= {name: float(value) for name, value in self.trainee.metrics().items()}
         progress.recent = {}
         self.logs.append(METRICS, row)
         self.observer.logged(row)
@@ -149,9 +158,9 @@ class StageLoop:
     def _evaluate(self, snapshot: Snapshot) -> dict[str, Score]:
         settings, imports = self.plan.settings, self.pipeline.imports
         evaluation = settings.evaluation
-        player = Player(
-            Policy(snapshot, imports), imports, self.pipeline.header.seed, evaluation.deterministic, self.observer
-        )
+        policy, reward = Policy(snapshot, imports), LearnedReward(snapshot) if snapshot.card.reward else None
+        seed = self.pipeline.header.seed
+        player = Player(policy, imports, seed, evaluation.deterministic, self.observer, reward=reward)
         scores = {
             name: player.score(name, condition, evaluation.episodes) for name, condition in self.plan.conditions.items()
         }
@@ -159,18 +168,28 @@ class StageLoop:
             self.logs.append(
                 EVALUATIONS, self._when() | {"scenario": name} | score.summary() | {"stage": settings.name}
             )
-        if scores[MAIN_SCENARIO].return_mean > self._best_return():
+        if (merit := self._merit(main := scores[MAIN_SCENARIO])) > self._best_merit():
             with self.checkpoints.writing("best") as folder:
                 snapshot.write(folder / POLICY_FILE)
-                (folder / SCORE_FILE).write_text(scores[MAIN_SCENARIO].model_dump_json(indent=1), encoding="utf-8")
+                (folder / SCORE_FILE).write_text(
+                    json.dumps(main.model_dump() | {"merit": merit}, indent=1), encoding="utf-8"
+                )
         self.observer.evaluated(self.progress.step, scores)
         return scores
 
-    def _best_return(self) -> float:
+    def _merit(self, score: Score) -> float:
+        if self.plan.sees_task_reward:
+            return score.return_mean
+        if self.plan.sources.saved and score.learned:
+            return sum(score.learned.returns) / len(score.learned.returns)
+        # A reward that is still being learned cannot rank policies of different moments.
+        return self.progress.step if (merit := self.trainee.learner.merit()) is None else merit
+
+    def _best_merit(self) -> float:
         best = self.checkpoints.current("best")
         if not best or read_card(best / POLICY_FILE).stage != self.plan.settings.name:
             return float("-inf")
-        return Score.model_validate_json((best / SCORE_FILE).read_bytes()).return_mean
+        return json.loads((best / SCORE_FILE).read_bytes())["merit"]
 
     def _failure(self, error: BaseException) -> RunError:
         if hasattr(self, "trainee") and not self.trainee.is_finite():

@@ -1,56 +1,112 @@
-"""One stage's learner and environments, and how they go into and come out of a checkpoint."""
+"""One stage's learner, reward and environments, and how they go into and come out of a checkpoint."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from stable_baselines3.common.vec_env import VecNormalize
 
 from rlcli.algorithms.learner import Blueprint, Setup
 from rlcli.compiler.pipeline import Pipeline
+from rlcli.demonstrations.episodes import Demonstrations
+from rlcli.demonstrations.transitions import Demonstrated
 from rlcli.engine.choice import Engine
 from rlcli.engine.normalizer import Normalizer
 from rlcli.environments.batch import Batch
 from rlcli.environments.building import build_task
 from rlcli.environments.normalization import load_statistics, normalizing, statistics
 from rlcli.policies.card import POLICY_FILE
+from rlcli.policies.reward import saved_network
 from rlcli.policies.snapshot import Snapshot
+from rlcli.rewards.model import RewardSetup
+from rlcli.rewards.networks import RewardBlueprint
+from rlcli.rewards.paying import Paying
+from rlcli.rewards.policy_view import PolicyView
 from rlcli.runs import segments
 from rlcli.runs.checkpoints import PROGRESS_FILE, Checkpoints, Progress
 from rlcli.runs.randomness import generator_states, restore_generators, seed_generators
 from rlcli.runs.state_files import read_state, write_state
+from rlcli.runs.teachers import load_expert
 from rlcli.seeding import Stream, derive_seed
 
 
 class Trainee:
-    def __init__(self, pipeline: Pipeline, index: int, engine: Engine, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        index: int,
+        engine: Engine,
+        cleanup: ExitStack,
+        episodes: Demonstrations | None = None,
+        saved_reward: Path | None = None,
+    ) -> None:
         self.plan = plan = pipeline.stages[index]
-        algorithm, environment = plan.settings.algorithm, plan.settings.environment
+        algorithm, environment, reward = plan.settings.algorithm, plan.settings.environment, plan.settings.reward
         seed = derive_seed(pipeline.header.seed, Stream.LEARNER, index)
         seed_generators(seed)
         tasks = [
             cleanup.enter_context(closing(build_task(environment, pipeline.imports))) for _ in range(environment.n_envs)
         ]
         self.batch = Batch(tasks, pipeline.header.seed, index, min(engine.threads, plan.task.stepping_threads))
+        self.paying = None if reward.is_the_tasks_own and algorithm.takes_reward else Paying(self.batch)
         # Nothing says that the user's own network runs the same operations at each call.
         engine = replace(engine, fast=engine.fast and not algorithm.user_classes())
         gamma, normalizer = getattr(algorithm, "gamma", 1), Normalizer if engine.fast else VecNormalize
-        self.env = normalizing(self.batch, environment.normalize, plan.task.observations, gamma, normalizer)
-        blueprint = Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports)
-        inherits = bool(index or pipeline.init)
-        setup = Setup(blueprint, self.env, plan.settings.steps, seed, inherits, engine)
+        paid = self.paying or self.batch
+        self.env = normalizing(paid, environment.normalize, plan.task.observations, gamma, normalizer)
+        setup = Setup(
+            Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports),
+            self.env,
+            plan.settings.steps,
+            seed,
+            bool(index or pipeline.init),
+            engine,
+            demonstrations=Demonstrated(episodes, plan.task.observations, plan.task.actions) if episodes else None,
+            teacher=load_expert(plan, pipeline.imports) if algorithm.asks_expert else None,
+            rescore=self.paying.rescore if self.paying and reward.changes else None,
+        )
         self.learner = algorithm.load_learner()(setup)
+        self.reward_network: Any = None
+        if self.paying and algorithm.takes_reward:
+            given = saved_network(Snapshot.read(saved_reward)) if saved_reward else plan.sources.pairs
+            self._engage(self.paying, gamma, given)
+
+    def _engage(self, paying: Paying, gamma: float, given: Any) -> None:
+        setup, task, policy = self.learner.setup, self.plan.task, PolicyView(self.learner, self.env)
+        models = []
+        for part in self.plan.settings.reward.parts:
+            blueprint = RewardBlueprint(part, task.observations, task.actions, gamma)
+            own = RewardSetup(blueprint, setup.engine, setup.steps, policy, setup.demonstrations, given)
+            models.append(part.load_model()(own))
+        paying.engage(models)
+        self.reward_network = models[0].network
+
+    def learn(self, done: int, after_update: Callable[[int], None]) -> None:
+        def after_both(done: int) -> None:
+            if self.paying:
+                self.paying.update_models()
+            after_update(done)
+
+        self.learner.learn(done, after_both)
+
+    def metrics(self) -> dict[str, float]:
+        return self.learner.metrics() | (self.paying.metrics() if self.paying else {})
 
     def snapshot(self, step: int) -> Snapshot:
-        return Snapshot.take(self.plan.card.model_copy(update={"step": step}), self.learner.actor, statistics(self.env))
+        card = self.plan.card.model_copy(update={"step": step})
+        return Snapshot.take(card, self.learner.actor, statistics(self.env), self.reward_network)
 
     def is_finite(self) -> bool:
         return all(bool(value.isfinite().all()) for value in self.learner.actor.state_dict().values())
 
     def inherit(self, policy_file: Path) -> None:
         earlier = Snapshot.read(policy_file)
-        self.learner.inherit(earlier.weights, earlier.card.algorithm["name"])
-        load_statistics(self.env, earlier.statistics)
+        self.learner.inherit(earlier.weights, earlier.card.trainer)
+        # The spread of another reward's returns says nothing of this one's.
+        kinds = ("observations", "returns") if earlier.card.paid == self.plan.card.paid else ("observations",)
+        load_statistics(self.env, {name: x for name, x in earlier.statistics.items() if name.startswith(kinds)})
 
     def save(self, checkpoints: Checkpoints, snapshot: Snapshot, progress: Progress) -> None:
         buffer = checkpoints.folder / "buffer"
@@ -58,7 +114,8 @@ class Trainee:
             progress.segments = segments.save_ring(buffer, ring, progress.segments, progress.stage)
         state = {
             "learner": self.learner.state(),
-            "batch": self.batch.state(),
+            "batch": None if self.plan.settings.algorithm.epochs() else self.batch.state(),
+            "reward": self.paying and self.paying.state(),
             "discounted_returns": self.env.returns if isinstance(self.env, VecNormalize) else None,
             "generators": generator_states(),
         }
@@ -79,7 +136,11 @@ class Trainee:
         if ring := self.learner.ring():
             segments.load_ring(checkpoints.folder / "buffer", ring, progress.segments)
         self.learner.restore(state["learner"])
-        if not (replayed := self.batch.restore(state["batch"], self.plan.task.replayable)):
+        if self.reward_network:
+            self.reward_network.load_state_dict(snapshot.reward)
+        if self.paying:
+            self.paying.restore(state["reward"])
+        if not (replayed := not state["batch"] or self.batch.restore(state["batch"], self.plan.task.replayable)):
             self.learner.abandon_episodes()
         restore_generators(state["generators"])
         return replayed

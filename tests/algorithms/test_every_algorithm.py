@@ -37,7 +37,7 @@ def cases():
     """Each observation and each action of each algorithm. One case of each algorithm is not `slow`."""
     for number, name in enumerate(SETTINGS):
         kinds = OBSERVATIONS[:4] if name in VECTORS_ONLY else OBSERVATIONS
-        actions = cycle(ACTIONS[kind] for kind in registry.find_algorithm(name).action_spaces)
+        actions = cycle(ACTIONS[kind] for kind in registry.algorithms.find(name).action_spaces)
         for index, kind in enumerate(kinds):
             yield pytest.param(
                 name, kind, next(actions), marks=[] if index == number % len(kinds) else pytest.mark.slow
@@ -72,7 +72,7 @@ def through_every_command(environment, algorithm, zip_refusal=None):
 
 
 def test_no_algorithm_is_left_out():
-    assert [name for name in registry.algorithm_names() if registry.is_installed(name)] == list(SETTINGS)
+    assert [name for name in registry.algorithms.names() if name in registry.algorithms.installed] == list(SETTINGS)
 
 
 @pytest.mark.parametrize(("name", "observations", "actions"), list(cases()))
@@ -131,7 +131,7 @@ def test_what_an_algorithm_cannot_do_is_refused_with_the_reason(name):
         environment = toy(kwargs=kwargs, max_episode_steps=9)
         return ["check", recipe(environment=environment, algorithm={"name": name} | SETTINGS[name]), "--trust-code"]
 
-    supported = registry.find_algorithm(name).action_spaces
+    supported = registry.algorithms.find(name).action_spaces
     for kind, actions in ACTIONS.items():
         if kind in supported:
             rlcli(*check(actions=actions))

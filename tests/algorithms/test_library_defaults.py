@@ -13,7 +13,7 @@ from rlcli.recipe.environment import Environment
 from rlcli.trust import Imports, run_imports
 from support.toys import Toy
 
-NAMES = [name for name in registry.algorithm_names() if registry.is_installed(name)]
+NAMES = [name for name in registry.algorithms.installed if registry.algorithms.find(name).takes_reward]
 SET_ELSEWHERE = {"policy", "env", "policy_kwargs", "seed", "device", "verbose", "tensorboard_log", "stats_window_size"}
 SET_ELSEWHERE |= {"_init_setup_model"} | {
     f"{kind}_buffer_{part}" for kind in ("replay", "rollout") for part in ("class", "kwargs")
@@ -21,13 +21,13 @@ SET_ELSEWHERE |= {"_init_setup_model"} | {
 
 
 def library_class(name):
-    learner = registry.find_algorithm(name).load_learner()
+    learner = registry.algorithms.find(name).load_learner()
     return learner.stock_algorithm or learner.algorithm
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_hyperparameters(name):
-    ours = registry.find_algorithm(name)()
+    ours = registry.algorithms.find(name)()
     theirs = {
         key: p.default
         for key, p in inspect.signature(library_class(name)).parameters.items()
@@ -48,7 +48,7 @@ def test_policy_arguments(name):
         "squash_output",
         "n_critics",
     }
-    for key, value in registry.find_algorithm(name)().policy_kwargs:
+    for key, value in registry.algorithms.find(name)().policy_kwargs:
         expected = theirs[key].default
         if key == "activation_fn":
             assert value == expected.__name__.lower()
@@ -59,7 +59,7 @@ def test_policy_arguments(name):
 @pytest.mark.parametrize("observations", ["box", "image", "dict"])
 @pytest.mark.parametrize("name", NAMES)
 def test_the_default_network_is_the_one_that_the_library_builds(name, observations):
-    model = registry.find_algorithm(name)
+    model = registry.algorithms.find(name)
     kwargs = {"observations": observations, "actions": model.action_spaces[0].lower()}
     task = probe(Environment(id="toys:Toy", kwargs=kwargs), run_imports([str(Path("toys.py").resolve())]))
     settings = model().resolved(task)

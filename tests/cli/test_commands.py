@@ -91,12 +91,14 @@ def test_the_schema_takes_what_rlcli_takes_and_describes_every_key():
     for wrong in (
         {"algorithm": {"name": "ppo", "tau": 1}},
         {"algorithm": {"name": "sac", "gamma": 2}},
+        {"reward": {"name": "gail", "eta": 1}},
+        {"reward": {"bonuses": ["gail"]}},
         {"steps": 0},
         {"step": 1},
     ):
         assert not validator.is_valid(wrong), wrong
     for name, model in [("recipe", schema), *schema["$defs"].items()]:
-        for key, field in model["properties"].items():
+        for key, field in model.get("properties", {}).items():
             assert {"description", "const"} & field.keys() or "/properties/" in field.get("$ref", ""), (name, key)
 
 
@@ -117,7 +119,7 @@ def test_the_shell_completes_recipe_names():
 
 def test_the_live_display_shows_progress_and_a_rising_curve():
     display, console = LiveDisplay(), Console(width=80, record=True)
-    display.stage_started(Path("run"), "pole", 0, 1000)
+    display.stage_started(Path("run"), "pole", 0, 1000, "step")
     for step in range(1, 6):
         display.progressed(100 * step)
         display.logged({"return_mean": 10 * step})

@@ -10,8 +10,8 @@ from support.commands import recipe
 
 def trained(**keys):
     with ExitStack() as cleanup:
-        trainee = Trainee(
-            check_recipe(recipe(**keys), trust_code=True), 0, Engine(keys.get("engine") != "reference"), cleanup
-        )
-        trainee.learner.learn(0, lambda _: None)
+        pipeline, engine = check_recipe(recipe(**keys), trust_code=True), Engine(keys.get("engine") != "reference")
+        sources = pipeline.stages[0].sources
+        trainee = Trainee(pipeline, 0, engine, cleanup, sources.episodes, sources.saved)
+        trainee.learn(0, lambda _: None)
     return trainee

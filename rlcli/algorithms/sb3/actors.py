@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from gymnasium import spaces
 
+from rlcli.algorithms.densities import bounded_normal
 from rlcli.algorithms.learner import Actor, Tensors
 
 
@@ -33,6 +34,23 @@ class SB3Actor(Actor):
 
     def choose(self, observation: Any, memory: Tensors, mask: Any, deterministic: bool) -> tuple[torch.Tensor, Tensors]:
         return self.policy._predict(observation, deterministic=deterministic), memory
+
+    def log_prob(self, observation: Any, action: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        policy, space = self.policy, self.policy.action_space
+        if not isinstance(space, spaces.Box):
+            choices = policy.get_distribution(observation)
+            return choices.log_prob(action[:, 0] if isinstance(space, spaces.Discrete) else action), choices.entropy()
+        low, high = action.new_tensor(space.low.tolist()), action.new_tensor(space.high.tolist())
+        if hasattr(policy, "actor_target"):
+            # As a Gaussian of unit variance, less a constant.
+            return -(2 * (action - low) / (high - low) - 1 - policy.actor(observation)).square().sum(1) / 2, None
+        if hasattr(policy, "actor"):
+            mean, log_std, more = policy.actor.get_action_dist_params(observation)
+            gaussian = policy.actor.action_dist.proba_distribution(mean, log_std, **more)
+        else:
+            gaussian = policy.get_distribution(observation)
+        normal = gaussian.distribution
+        return bounded_normal(action, normal.loc, normal.scale, low, high, self.squashed), gaussian.entropy()
 
 
 class MaskedActor(SB3Actor):

@@ -1,5 +1,6 @@
 """Learners for the algorithms that keep a replay buffer."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from rlcli.algorithms.fast.replay import FastReplay
 from rlcli.algorithms.learner import Blueprint, Ring, Setup, Tensors
 from rlcli.algorithms.sb3.base import Pausing, SB3Learner
 from rlcli.algorithms.sb3.hindsight import HindsightBuffer
+from rlcli.algorithms.sb3.replaying import Resampling
 
 _BUFFER_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
@@ -42,6 +44,8 @@ class OffPolicyLearner(SB3Learner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.model.acts_from_the_start = setup.inherits
+        if rescore := setup.rescore:
+            Resampling(self.model, lambda draw, count: replace(steps := draw(count), rewards=rescore(steps)))
         self._noise_to_restore: list[Any] = []
         buffer = self.model.replay_buffer
         self._arrays: dict[str, np.ndarray] = buffer.columns if isinstance(buffer, HindsightBuffer) else {}
@@ -77,6 +81,8 @@ class OffPolicyLearner(SB3Learner):
         critics = {name for name in {*own, *weights} if name.startswith("policy.critic")}
         if algorithm != self.setup.blueprint.settings.name or critics - (own.keys() & weights.keys()):
             weights = {name: own[name] if name in critics else weights[name] for name in own}
+            # Cloning trains the actor alone.
+            weights = {name: weights[name.replace(".actor_target.", ".actor.")] for name in own}
         self.actor.load_state_dict(weights)
 
     def _noises(self) -> list[Any]:

@@ -1,0 +1,52 @@
+"""The density of the demonstrations, as that of one linear controller. Like a policy's, it leaves the dynamics out."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from rlcli.plugin.learning import Demonstrated, Encoder, RewardSetup, adam, bounded_normal
+
+_STEPS, _BATCH, _LEARNING_RATE = 300, 256, 0.03
+# A deterministic teacher would otherwise have no bound on its density.
+_LEAST_STD = 0.02
+
+
+class Demonstrator(nn.Module):
+    """Linear-Gaussian for Box actions, and a linear softmax for each choice of any other kind."""
+
+    def __init__(self, setup: RewardSetup) -> None:
+        super().__init__()
+        self.encoder = Encoder(setup.blueprint.observations, setup.blueprint.actions)
+        self.space: Any = setup.blueprint.actions.space()
+        self.gains = nn.Linear(self.encoder.state_size, self.encoder.action_size)
+        self.log_std = nn.Parameter(torch.zeros(self.encoder.action_size))
+        self.to(setup.engine.device)
+        assert setup.demonstrations is not None
+        self._fit(setup.demonstrations, setup)
+        self.log_probs = setup.engine.compile(torch.no_grad()(self.forward))
+
+    def _fit(self, demonstrations: Demonstrated, setup: RewardSetup) -> None:
+        optimizer = adam(self, _LEARNING_RATE)
+        step = setup.engine.compile(lambda *batch: optimizer.minimize(-self(*batch).mean()))
+        for number in range(_STEPS):
+            steps = demonstrations.take(np.random.randint(len(demonstrations), size=_BATCH))
+            if not number:
+                self.encoder.observe(steps)
+            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * (1 - number / _STEPS)
+            step(steps.observations, steps.actions)
+
+    def forward(self, observations: dict[str, Tensor], actions: Tensor) -> Tensor:
+        outputs = self.gains(self.encoder.state(observations).detach())
+        if isinstance(self.space, spaces.Box):
+            low, high = actions.new_tensor(self.space.low.tolist()), actions.new_tensor(self.space.high.tolist())
+            half = (high - low) / 2
+            mean, std = low + half * (outputs + 1), half * (self.log_std.exp() + _LEAST_STD)
+            return bounded_normal(actions, mean, std, low, high, squashed=False)
+        if isinstance(self.space, spaces.MultiBinary):
+            return nn.functional.logsigmoid(outputs * (2 * actions - 1)).sum(1)
+        sizes = [int(self.space.n)] if isinstance(self.space, spaces.Discrete) else self.space.nvec.tolist()
+        log_probs = torch.cat([part.log_softmax(1) for part in outputs.split(sizes, 1)], 1)
+        return (log_probs * self.encoder.action(actions)).sum(1)

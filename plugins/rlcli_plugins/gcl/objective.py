@@ -1,0 +1,66 @@
+"""The cost, and the loss by which it is learned."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlcli.plugin.learning import RewardBlueprint, RewardNetwork
+
+
+class CostNetwork(RewardNetwork):
+    """c(x, u) = |A f(x) + b|^2 + |w u|^2, with one learned w for each entry of the action."""
+
+    def __init__(self, blueprint: RewardBlueprint) -> None:
+        super().__init__(blueprint)
+        settings = blueprint.settings
+        import os
+
+        self.joint = bool(os.environ.get("JOINT"))
+        sizes = [self.state_size + self.joint * self.action_size, *settings.net_arch]
+        hidden = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
+        self.residuals = nn.Sequential(*hidden, nn.Linear(sizes[-1], settings.features))
+        self.effort = nn.Parameter(torch.full((self.action_size,), 0.1 * settings.use_action), settings.use_action)
+
+    def state_cost(self, state: Tensor, action: Tensor) -> Tensor:
+        return self.residuals(torch.cat([state, action], 1) if self.joint else state).square().sum(1)
+
+    def action_cost(self, action: Tensor) -> Tensor:
+        return (self.effort * action).square().sum(1)
+
+    def value(self, state: Tensor, action: Tensor, next_state: Tensor) -> Tensor:
+        return -self.state_cost(state, action) - self.action_cost(action)
+
+
+def mixture_log_density(demonstrator: np.ndarray, policies: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Of each trajectory, under a batch that is half demonstrations, and half the policies' by their `shares`.
+
+    The arguments are log-densities: a row for the demonstrator, and one for each policy.
+    """
+    sampled = np.logaddexp.reduce(policies + np.log(shares)[:, None], axis=0)
+    return np.logaddexp(demonstrator, sampled) - np.log(2)
+
+
+def likelihood_loss(costs: Tensor, log_densities: Tensor) -> tuple[Tensor, Tensor]:
+    """The demonstrations' negative log-likelihood, and the effective sample size of its partition function.
+
+    There is one cost for each trajectory, and the first half are demonstrations. They are part of the partition
+    function too: without them, lowering their cost would lower the loss without bound.
+    """
+    log_weights = -costs - log_densities
+    largest = log_weights.detach().max()
+    weights = (log_weights - largest).exp()
+    log_partition = weights.mean().log() + largest
+    return costs.chunk(2)[0].mean() + log_partition, weights.sum().square() / weights.square().sum()
+
+
+def regularizers(costs: Tensor, real: Tensor, margin: float) -> tuple[Tensor, Tensor]:
+    """The constant-rate and monotonic terms, for each trajectory, of costs that are (trajectories, steps).
+
+    `real` is 0 in the absorbing state, where the cost must be free to jump.
+    """
+    rises = costs[:, 1:] - costs[:, :-1]
+    bends = (rises[:, 1:] - rises[:, :-1]) * real[:, 2:]
+    climbs = ((rises + margin).relu() * real[:, 1:]).chunk(2)[0]
+    return bends.square().sum() / len(bends), climbs.square().sum() / len(climbs)

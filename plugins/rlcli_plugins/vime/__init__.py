@@ -1,0 +1,1 @@
+"""Variational information maximizing exploration."""

@@ -1,0 +1,63 @@
+"""Gives a stage only those sections of the recipe above it that its algorithm and its reward use."""
+
+from typing import Any
+
+from rlcli import registry
+from rlcli.algorithms.imitating import POLICY_KEYS, Cloning
+from rlcli.algorithms.networks import NOT_ARCHITECTURE
+from rlcli.compiler.checker import Checker
+from rlcli.compiler.stages import StagePlan
+from rlcli.policies.card import PolicyCard
+from rlcli.recipe.document import Document, as_document
+from rlcli.recipe.merging import merge
+from rlcli.rewards.settings import validate_reward
+
+
+def _known(validate: Any, written: Any) -> Any:
+    """None for what has faults, which are reported where the stage is compiled."""
+    try:
+        return validate(written)
+    except ValueError:
+        return None
+
+
+def as_used(stage: Document, own: Document, later: list[Document], policy: PolicyCard | None) -> Document:
+    """`own` is what the stage itself wrote. `policy` is the one that it starts from."""
+    written: Any = stage.get("algorithm")
+    name = registry.plain_name(written.get("name")) if isinstance(written, dict) else ""
+    if not (kind := _known(registry.algorithms.find, name)):
+        return stage
+    unused = [] if kind.takes_reward else ["reward"]
+    reward = _known(validate_reward, stage.get("reward") if kind.takes_reward else None)
+    unused += ["demonstrations"] if reward and not (kind.uses_demonstrations or reward.uses_demonstrations()) else []
+    unused += ["steps"] if (algorithm := _known(registry.algorithms.validate, written)) and algorithm.epochs() else []
+    stage = stage.without(*(key for key in unused if key not in own))
+    student = policy and as_document({"name": policy.algorithm["name"]} | policy.architecture, stage.place)
+    if issubclass(kind, Cloning):
+        student = student or next(filter(None, map(_policy_of, later)), None)
+    if student and (issubclass(kind, Cloning) or "student" in written.keys() & kind.model_fields.keys()):
+        (below := Document(stage.place)).put("student", student, stage.place)
+        stage["algorithm"] = merge(below, written)
+    return stage
+
+
+def _policy_of(stage: Document) -> Document | None:
+    """What a stage says of the shape of its policy."""
+    written: Any = stage.get("algorithm")
+    if not (algorithm := _known(registry.algorithms.validate, written)):
+        return None
+    if not isinstance(named := written if algorithm.takes_reward else written.get("student"), Document):
+        return None
+    shape = named.only(*POLICY_KEYS)
+    if isinstance(network := shape.get("policy_kwargs"), Document):
+        shape["policy_kwargs"] = network.without(*NOT_ARCHITECTURE)
+    return shape
+
+
+def refuse_unused(recipe: Document, stages: list[StagePlan], checker: Checker) -> None:
+    if not recipe.get("stages"):
+        return
+    if recipe.get("demonstrations") and not any(stage.settings.demonstrations for stage in stages):
+        checker.refuse(recipe, ["demonstrations"], "no stage learns from them. Name a reward such as gail, or bc.")
+    if recipe.get("reward") and not any(stage.settings.algorithm.takes_reward for stage in stages):
+        checker.refuse(recipe, ["reward"], "no stage's algorithm takes a reward.")

@@ -1,0 +1,76 @@
+"""Finds a stage's demonstrations, and holds them against its environment."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rlcli import registry
+from rlcli.compiler.checker import Checker
+from rlcli.compiler.handover import space_mismatch
+from rlcli.demonstrations.episodes import Demonstrations
+from rlcli.environments.facts import TaskFacts
+from rlcli.errors import InputError, SettingError
+from rlcli.machine import total_memory
+from rlcli.policies.card import PolicyCard, read_card
+from rlcli.recipe.demonstrations import DemonstrationSettings
+from rlcli.recipe.loading import find_recipe
+
+
+@dataclass(frozen=True)
+class Expert:
+    # A recipe is trained before the run starts, and is a policy from then on.
+    kind: Literal["policy", "recipe", "zip"]
+    path: Path
+
+
+def read_episodes(settings: DemonstrationSettings, task: TaskFacts, checker: Checker) -> Demonstrations:
+    """Stages that name the same episodes share them."""
+    from rlcli.demonstrations.reading import read_demonstrations
+
+    key = settings.model_dump_json(), repr((task.observations.raw, task.actions.raw, task.max_episode_steps))
+    if key not in checker.episodes:
+        checker.episodes[key] = read_demonstrations(
+            settings, task, trust_code=checker.services.trust_code, memory=total_memory()
+        )
+    return checker.episodes[key]
+
+
+def find_expert(name: str, task: TaskFacts, checker: Checker) -> Expert:
+    try:
+        expert, card = _expert_and_card(name, checker)
+    except InputError as error:
+        raise SettingError("expert", str(error).replace("\n", "\n  ")) from None
+    if card and (mismatch := space_mismatch(card, task)):
+        raise SettingError("expert", mismatch)
+    if card and card.transforms != task.transforms:
+        theirs, ours = (", ".join(names) or "no wrapper" for names in (card.transforms, task.transforms))
+        raise SettingError("expert", f"was trained behind {theirs}, and this environment has {ours}.")
+    if (
+        card
+        and card.algorithm["name"] in registry.algorithms.names()
+        and card.settings().masked
+        and not task.has_action_masks
+    ):
+        raise SettingError("expert", "needs an environment with `action_masks()`.")
+    return expert
+
+
+def _expert_and_card(name: str, checker: Checker) -> tuple[Expert, PolicyCard | None]:
+    path, services = Path(name), checker.services
+    if path.suffix.lower() == ".zip":
+        if not path.is_file():
+            raise InputError(f"there is no file {path}.")
+        if services.run_code and not services.trust_code:
+            raise InputError(f"{path.name} holds pickles, which can run code. If you trust it, pass --trust-code.")
+        checker.cannot_verify(f"the SB3 model {path.name}, which is opened only to train")
+        return Expert("zip", path), None
+    if path.is_absolute() and (path.is_dir() or path.suffix == ".safetensors"):
+        file = services.find_policy(path)
+        return Expert("policy", file), read_card(file)
+    try:
+        recipe = find_recipe(name)
+    except FileNotFoundError as error:
+        raise InputError(str(error).replace("a recipe file", "a run, an SB3 zip, a recipe file")) from None
+    if (card := services.card_of_recipe(recipe)) is None:
+        checker.cannot_verify(f"whether the expert {recipe.name} fits the environment")
+    return Expert("recipe", recipe), card

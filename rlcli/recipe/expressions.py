@@ -1,0 +1,158 @@
+"""Arithmetic over named arrays. It is written for one step and computed for many, which lie along the last axis."""
+
+import ast
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial, reduce
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator
+
+from rlcli.errors import suggest
+from rlcli.recipe.fields import Text
+
+LONGEST = 2000
+Values = Mapping[str, Any]
+Node = Callable[[Values], Any]
+
+
+def _over_entries(reduction: Callable[..., Any], value: Any) -> Any:
+    return reduction(value, axis=tuple(range(np.ndim(value) - 1)))
+
+
+def _extreme(kind: np.ufunc, *values: Any) -> Any:
+    return _over_entries(kind.reduce, *values) if len(values) == 1 else reduce(kind, values)
+
+
+def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *values: test(*values).astype(np.float64)
+
+
+# Each with its number of arguments, or None for any.
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
+    **{name: (getattr(np, name), 1) for name in ("abs", "sqrt", "square", "exp", "log", "sign", "floor")},
+    **{name: (getattr(np, name), 1) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "tanh")},
+    "atan2": (np.atan2, 2),
+    "clip": (np.clip, 3),
+    "where": (np.where, 3),
+    "sum": (partial(_over_entries, np.sum), 1),
+    "mean": (partial(_over_entries, np.mean), 1),
+    "norm": (lambda value: np.sqrt(_over_entries(np.sum, value * value)), 1),
+    "min": (partial(_extreme, np.minimum), None),
+    "max": (partial(_extreme, np.maximum), None),
+}
+_TESTS: dict[type, Any] = {
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+}
+_TESTS |= {ast.NotEq: np.not_equal, ast.And: np.logical_and, ast.Or: np.logical_or, ast.Not: np.logical_not}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
+    **{ast.Mod: np.mod, ast.FloorDiv: np.floor_divide, ast.USub: np.negative, ast.UAdd: np.positive},
+    **{kind: _as_number(test) for kind, test in _TESTS.items()},
+}
+
+
+def _applied(function: Callable[..., Any], *operands: ast.expr) -> Node:
+    nodes = [_node(operand) for operand in operands]
+    return lambda values: function(*[_array(node(values)) for node in nodes])
+
+
+def _array(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        raise ValueError(f"a Dict observation needs a key, as in obs[{next(iter(value))!r}].")
+    return np.asarray(value, np.float64)
+
+
+def _named(name: str, values: Values) -> Any:
+    if name not in values:
+        raise ValueError(f"there is no {name} here.{suggest(name, values)}")
+    return values[name]
+
+
+def _indexed(whole: Node, index: Any, text: str, values: Values) -> Any:
+    value = whole(values)
+    if isinstance(value, Mapping) and isinstance(index[0], str) and len(index) == 1:
+        return _named(index[0], value)
+    try:
+        return (value if isinstance(value, np.ndarray) else _array(value))[(*index, slice(None))]
+    except (IndexError, TypeError):
+        shape = np.shape(value)[:-1]
+        raise ValueError(f"{text} does not fit " + (f"the shape {shape}." if shape else "a single number.")) from None
+
+
+def _index(tree: ast.expr) -> Any:
+    if isinstance(tree, ast.Slice):
+        return slice(*(part and _index(part) for part in (tree.lower, tree.upper, tree.step)))
+    match tree:
+        case ast.Constant(value=int() | str() as value) if not isinstance(value, bool):
+            return value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as count)):
+            return -count
+    raise ValueError(f"an index is a whole number, a slice or a key, not {ast.unparse(tree)}.")
+
+
+def _node(tree: ast.expr) -> Node:
+    match tree:
+        case ast.Constant(value=int() | float() as number):
+            constant = np.float64(number)
+            return lambda _: constant
+        case ast.Name(id="pi"):
+            return _node(ast.Constant(np.pi))
+        case ast.Name(id=name):
+            return partial(_named, name)
+        case ast.BinOp(op=ast.BitXor()):
+            raise ValueError("write a power as **, not ^.")
+        case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
+            return _applied(_OPERATORS[type(operator)], left, right)
+        case ast.UnaryOp(op=operator, operand=operand) if type(operator) in _OPERATORS:
+            return _applied(_OPERATORS[type(operator)], operand)
+        case ast.BoolOp(op=operator, values=operands):
+            return _applied(lambda *parts: reduce(_OPERATORS[type(operator)], parts), *operands)
+        case ast.Compare(left=left, ops=tests, comparators=rest) if all(type(test) in _TESTS for test in tests):
+            steps = [_OPERATORS[type(test)] for test in tests]
+            return _applied(
+                lambda *x: reduce(np.multiply, (f(*x[i : i + 2]) for i, f in enumerate(steps))), left, *rest
+            )
+        case ast.IfExp(test=test, body=body, orelse=otherwise):
+            return _applied(np.where, test, body, otherwise)
+        case ast.List(elts=[_, *_] as entries):
+            return _applied(lambda *parts: np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts))), *entries)
+        case ast.Subscript(value=whole, slice=index):
+            parts = tuple(map(_index, index.elts if isinstance(index, ast.Tuple) else [index]))
+            return partial(_indexed, _node(whole), parts, ast.unparse(tree))
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            if name not in FUNCTIONS:
+                raise ValueError(f"there is no function called {name}.{suggest(name, FUNCTIONS)}")
+            function, count = FUNCTIONS[name]
+            if not arguments or len(arguments) != (count or len(arguments)):
+                raise ValueError(f"{name} takes {count or 'at least 1'} argument{'s' * ((count or 1) > 1)}.")
+            return _applied(function, *arguments)
+    raise ValueError(f"`{ast.unparse(tree)}` is not arithmetic. Write functions bare, as in abs(obs[0]).")
+
+
+@lru_cache(256)
+def _parsed(text: str) -> Node:
+    if len(text) > LONGEST:
+        raise ValueError(f"is longer than the limit of {LONGEST:,} characters.")
+    try:
+        return _node(ast.parse(" ".join(text.split()), mode="eval").body)
+    except SyntaxError as error:
+        raise ValueError(f"cannot be read: {error.msg}.") from None
+    except (RecursionError, MemoryError, OverflowError):
+        raise ValueError("is nested too deeply, or holds too large a number.") from None
+
+
+def compute(text: str, values: Values, count: int) -> np.ndarray:
+    """One number for each of `count` steps. Raises ValueError with a message for the user."""
+    with np.errstate(all="ignore"):
+        result = _array(_parsed(text)(values))
+    if result.shape[:-1] not in ((), (1,)):
+        raise ValueError(f"gives the shape {result.shape[:-1]}, where one number is needed. Use sum, norm or an index.")
+    return np.full(count, result.reshape(-1))
+
+
+Expression = Annotated[Text, AfterValidator(lambda text: _parsed(text) and text)]

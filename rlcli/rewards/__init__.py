@@ -1,0 +1,1 @@
+"""What a learner is paid: given rewards, bonuses, and rewards that are learned."""

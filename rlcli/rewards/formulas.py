@@ -1,0 +1,59 @@
+"""The names that a reward's expression may use, in the task's own units and shapes."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rlcli.demonstrations.transitions import Transitions
+from rlcli.environments.formats import ActionFormat, ObservationFormat
+from rlcli.errors import RunError
+from rlcli.recipe.expressions import Values, compute
+
+if TYPE_CHECKING:
+    from rlcli.environments.facts import TaskFacts
+
+
+def _steps_last(batch: np.ndarray) -> np.ndarray:
+    return batch.transpose(*range(1, batch.ndim), 0)
+
+
+def observed(observations: dict[str, np.ndarray], form: ObservationFormat) -> Any:
+    """The newest frame."""
+    parts = form.parts.items()
+    return form.join({key: _steps_last(part.restore(observations[key][:, -part.shape[0] :])) for key, part in parts})
+
+
+def variables(steps: Transitions, observations: ObservationFormat, actions: ActionFormat) -> dict[str, Any]:
+    return {
+        "obs": observed(steps.observations, observations),
+        "action": _steps_last(actions.to_env(steps.actions)),
+        "next_obs": observed(steps.next_observations, observations),
+        "terminated": steps.terminated,
+        "reward": steps.rewards,
+    }
+
+
+def finite(expression: str, values: Values, count: int) -> np.ndarray:
+    result = compute(expression, values, count)
+    if not (sound := np.abs(result) < np.finfo(np.float32).max).all():
+        raise RunError(f"The expression `{expression}` gave {result[~sound][0]}. Keep it finite, as with clip or max.")
+    return result
+
+
+def reads_reward(expression: str) -> bool:
+    return bool(re.search(r"""(?<!['"])\breward\b""", expression))
+
+
+def fault(expression: str, task: "TaskFacts", only: Sequence[str] | None = None) -> str | None:
+    """What keeps the expression from giving a number on this task."""
+    blank = {key: np.zeros((1, *part.shape), part.dtype) for key, part in task.observations.parts.items()}
+    action, flag = np.zeros((1, *task.actions.raw.shape), np.float32), np.zeros(1, bool)
+    steps = Transitions(blank, action, blank, flag, flag, np.zeros(1, np.float32))
+    values = variables(steps, task.observations, task.actions)
+    try:
+        compute(expression, {name: values[name] for name in only or values}, 1)
+    except ValueError as error:
+        return "joins arrays of different sizes." if "broadcast" in str(error) else str(error)
+    return None

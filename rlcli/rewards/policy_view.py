@@ -1,0 +1,53 @@
+"""The learner's policy, as a reward model may ask about it."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.vec_env import VecEnv
+
+from rlcli.algorithms.learner import Actor, Learner
+from rlcli.demonstrations.transitions import Transitions
+from rlcli.environments.normalization import as_policy_input, statistics
+
+# Bounds the memory that images take.
+_MOST_NUMBERS = 2**22
+
+
+class PolicyView:
+    """It normalizes its own input, so a reward model hands it the same transitions that it scores."""
+
+    def __init__(self, learner: Learner, env: VecEnv) -> None:
+        self._learner, self._env, self._engine = learner, env, learner.setup.engine
+        self._now = self._engine.compile(partial(_log_probs, learner.actor))
+
+    def freeze(self) -> dict[str, Any]:
+        """The policy as it is now, as plain data that a model's state may hold."""
+        weights = {name: value.clone() for name, value in self._learner.actor.state_dict().items()}
+        return {"weights": weights, "statistics": statistics(self._env)}
+
+    @cached_property
+    def _stand_in(self) -> tuple[Actor, Callable[..., Any]]:
+        # First weights are drawn, at a moment that differs in a resumed run.
+        with torch.random.fork_rng(devices=[]):
+            actor = self._learner.build_actor(self._learner.setup.blueprint).to(self._engine.device)
+        return actor, self._engine.compile(partial(_log_probs, actor))
+
+    def log_probs(self, steps: Transitions, frozen: dict[str, Any] | None = None) -> np.ndarray:
+        """Of each row's action, now or under an earlier policy. Box actions count as scaled to [-1, 1]."""
+        function, moments = self._now, None
+        if frozen:
+            (actor, function), moments = self._stand_in, frozen["statistics"]
+            actor.load_state_dict(frozen["weights"])
+        span = max(_MOST_NUMBERS // sum(part[0].size for part in steps.observations.values()), 1)
+        pieces = [steps] if len(steps) <= span else [steps.take(slice(n, n + span)) for n in range(0, len(steps), span)]
+        return np.concatenate(
+            [function(as_policy_input(x.observations, self._env, moments), x.actions) for x in pieces]
+        )
+
+
+@torch.no_grad()
+def _log_probs(actor: Actor, observations: Any, actions: torch.Tensor) -> torch.Tensor:
+    return actor.eval().log_prob(observations, actions)[0]

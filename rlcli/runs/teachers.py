@@ -1,0 +1,67 @@
+"""A stage's demonstrations: those that were read, or those that its expert plays."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from rlcli.compiler.pipeline import Pipeline
+from rlcli.compiler.stages import StagePlan
+from rlcli.demonstrations.episodes import Demonstrations
+from rlcli.policies.foreign import SB3Expert
+from rlcli.policies.policy import Policy
+from rlcli.policies.snapshot import Snapshot
+from rlcli.recipe.evaluation import MAIN_SCENARIO
+from rlcli.runs.checkpoints import Checkpoints
+from rlcli.runs.episodes import Player, Transition
+from rlcli.runs.observer import Observer
+from rlcli.runs.state_files import read_state, write_state
+from rlcli.seeding import Stream
+from rlcli.trust import Imports
+
+
+def load_expert(plan: StagePlan, imports: Imports) -> Policy | SB3Expert:
+    expert = plan.sources.expert
+    assert expert
+    return SB3Expert(expert.path, plan.task) if expert.kind == "zip" else Policy(Snapshot.read(expert.path), imports)
+
+
+def demonstrations_for(
+    pipeline: Pipeline, index: int, checkpoints: Checkpoints, observer: Observer
+) -> Demonstrations | None:
+    """An expert's episodes are played once and kept, since a real robot would not repeat them."""
+    plan = pipeline.stages[index]
+    if not plan.sources.expert:
+        return plan.sources.episodes
+    first = next(number for number, stage in enumerate(pipeline.stages) if _conditions(stage) == _conditions(plan))
+    if not (folder := checkpoints.folder / (name := f"demonstrations/{first}")).is_dir():
+        episodes = _play(pipeline, plan, observer)
+        with checkpoints.writing(name) as draft:
+            write_state(draft, {field.name: getattr(episodes, field.name) for field in fields(episodes)})
+    return Demonstrations(**read_state(folder))
+
+
+def _conditions(plan: StagePlan) -> Any:
+    environment = plan.settings.environment.model_dump(exclude={"n_envs", "normalize", "frame_stack"})
+    return plan.settings.demonstrations, environment
+
+
+def _play(pipeline: Pipeline, plan: StagePlan, observer: Observer) -> Demonstrations:
+    settings = plan.settings.demonstrations
+    assert settings and settings.episodes
+    steps: list[Transition] = []
+    expert, seed = load_expert(plan, pipeline.imports), pipeline.header.seed
+    player = Player(expert, pipeline.imports, seed, settings.deterministic, observer, Stream.RECORDING, steps.append)
+    score = player.score("demonstrations", plan.conditions[MAIN_SCENARIO], settings.episodes)
+    observer.demonstrated(score)
+    last = [steps[row] for row in np.cumsum(score.lengths) - 1]
+    keys = plan.task.observations.parts
+    return Demonstrations(
+        observations={key: np.array([step.observation[key] for step in steps]) for key in keys},
+        actions=np.array([step.action for step in steps]),
+        rewards=None,
+        lengths=np.array(score.lengths),
+        final_observations={key: np.array([step.next_observation[key] for step in last]) for key in keys},
+        has_final=np.ones(len(last), bool),
+        terminated=np.array([step.terminated for step in last]),
+    )
