@@ -22,7 +22,7 @@ from rlcli.runs.observer import Observer
 # Settings are tuned on seeds from 10 up, and never on these.
 SEEDS = (0, 1, 2)
 EPISODES = 100
-LEARNING = Path(__file__).with_name("learning")
+TEACHERS = Path(__file__).with_name("teachers")
 REWARDS = ("gail", "airl", "gcl", "preferences")
 _PPO = {"name": "ppo", "n_steps": 128, "batch_size": 256, "gamma": 0.97, "learning_rate": {"linear": [1e-3, 0]}}
 
@@ -41,14 +41,14 @@ TASKS = {
     "cartpole": Task(
         {"id": "CartPole-v1", "n_envs": 8, "normalize": True},
         "cartpole-ppo",
-        str(LEARNING / "cartpole-bad.yaml"),
+        str(TEACHERS / "cartpole-bad.yaml"),
         _PPO,
         {"bc": 0, "dagger": 5000, "sqil": 50_000} | dict.fromkeys(REWARDS, 150_000),
     ),
     "pendulum": Task(
         {"id": "Pendulum-v1", "n_envs": 8, "normalize": True},
         "pendulum-sac",
-        str(LEARNING / "pendulum-bad.yaml"),
+        str(TEACHERS / "pendulum-bad.yaml"),
         _PPO,
         {"bc": 0, "dagger": 5000, "sqil": 15_000} | dict.fromkeys(REWARDS, 300_000),
     ),

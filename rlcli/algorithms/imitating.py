@@ -12,7 +12,7 @@ from rlcli.algorithms.off_policy import OffPolicySettings
 from rlcli.algorithms.settings import ACCELERATED, AlgorithmSettings
 from rlcli.errors import SettingError
 from rlcli.recipe.fields import Count, NonNegative, Real
-from rlcli.recipe.schedules import Scheduled
+from rlcli.recipe.schedules import Schedule, Scheduled
 
 if TYPE_CHECKING:
     from rlcli.environments.facts import TaskFacts
@@ -95,7 +95,8 @@ class BC(Cloning):
     """Behavioural cloning, on imitation's loss. It takes no `steps`: each epoch counts as one."""
 
     name: Literal["bc"] = "bc"
-    n_epochs: Count = Field(30, le=10**6, description="Passes over the demonstrations.")
+    learning_rate: LearningRate = Schedule(linear=(3e-3, 0))
+    n_epochs: Count = Field(100, le=10**6, description="Passes over the demonstrations.")
     validation: Real = Field(
         0.1, ge=0, lt=1, description="Share of the demonstrations that is held out, and chooses the `best` checkpoint."
     )
@@ -136,7 +137,7 @@ _SQIL_STUDENTS: dict[str, dict[str, Any]] = {
         "batch_size": 128,
         "target_update_interval": 250,
     },
-    "Box": {"name": "sac", "learning_rate": 1e-3},
+    "Box": {"name": "sac", "learning_rate": 1e-3, "ent_coef": 0.05, "policy_kwargs": {"net_arch": [64, 64]}},
 }
 
 

@@ -34,7 +34,9 @@ def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Itera
             existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
             needs.append(("free disk", algorithm.checkpoint_bytes(stage.task, steps), shutil.disk_usage(existing).free))
         # An update copies what a reward holds.
-        held = 4 * stage.task.observations.bytes * sum(part.held_steps() for part in stage.settings.reward.parts)
+        held = (
+            4 * stage.task.observations.bytes * sum(part.held_steps(stage.task) for part in stage.settings.reward.parts)
+        )
         if held > 0.9 * total_memory():
             yield stage.document.problem(["reward"], f"the steps that it keeps need {held / 1e9:,.1f} GB of memory.")
         for noun, needed, available in needs:

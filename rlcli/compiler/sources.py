@@ -88,7 +88,9 @@ def find_sources(
         elif demonstrations:
             found["episodes"] = read_episodes(demonstrations, task, checker)
             if algorithm.needs_endings or (reward.uses_demonstrations() and not getattr(reward, "pairs", None)):
-                _check_endings(found["episodes"], reward.fragment_steps())
+                _check_endings(found["episodes"])
+            for problem in reward.demonstration_problems(found["episodes"]):
+                checker.refuse_setting(document, ["reward"], problem)
     except SettingError as error:
         checker.refuse_setting(document, ["demonstrations"], error)
     try:
@@ -104,15 +106,15 @@ def find_sources(
     return Sources(**found)
 
 
-def _check_endings(episodes: Demonstrations, fragment: int) -> None:
+def _check_endings(episodes: Demonstrations) -> None:
     if episodes.terminated is None:
         raise SettingError(
             "ends",
             "the episodes do not say why they stop, and a reward depends on it. Write `ends: terminated` if the task "
             "ended them, as a fall or a goal does, or `ends: truncated` if the recording did.",
         )
-    if not episodes.terminated.any() and (longest := (episodes.lengths - ~episodes.has_final).max()) < fragment:
-        raise SettingError("", f"the longest episode has {longest:,} whole steps, and {fragment:,} are needed.")
+    if not episodes.terminated.any() and not (episodes.lengths - ~episodes.has_final).any():
+        raise SettingError("", "no step is followed by another, so none has a next observation.")
 
 
 def _read_pairs(path: Path, found: dict[str, Any], fragment: int) -> Any:

@@ -35,8 +35,9 @@ class Drawn(NamedTuple):
 class Fragments:
     """Every stretch of `length` steps. One may also start in the `stay` steps that follow a termination."""
 
-    def __init__(self, source: Transitions | Demonstrated, length: int, stay: int) -> None:
-        self.source, self.length, self.runs = source, length, source.runs()
+    def __init__(self, source: Transitions | Demonstrated, length: int, stay: int, outcomes: bool = True) -> None:
+        """Without `outcomes`, a step counts even if its next observation is unknown."""
+        self.source, self.length, self.runs = source, length, source.runs(outcomes)
         lengths = self.runs.lengths
         counts = np.where(self.runs.terminated, lengths + stay, np.maximum(lengths - length + 1, 0))
         self._firsts, self._count = np.cumsum(counts) - counts, int(counts.sum())

@@ -55,7 +55,7 @@ class Transitions:
     def take(self, rows: Any) -> "Transitions":
         return self.combine(lambda array: array[rows], self)
 
-    def runs(self) -> Runs:
+    def runs(self, outcomes: bool = True) -> Runs:
         last = np.flatnonzero(np.append(self.ended[:-1], True))
         lengths = np.diff(last, prepend=-1)
         return Runs(last + 1 - lengths, lengths, self.terminated[last])
@@ -82,9 +82,10 @@ class Demonstrated:
     def __len__(self) -> int:
         return len(self._episodes.actions)
 
-    def runs(self) -> Runs:
-        """They leave out a last step whose outcome is unknown. After a termination, none is needed."""
-        return Runs(self.starts, self.lengths - ~(self._episodes.has_final | self._terminated), self._terminated)
+    def runs(self, outcomes: bool = True) -> Runs:
+        """With `outcomes`, they leave out a last step whose outcome is unknown. A termination's is known."""
+        unknown = outcomes & ~(self._episodes.has_final | self._terminated)
+        return Runs(self.starts, self.lengths - unknown, self._terminated)
 
     def take(self, rows: np.ndarray) -> Transitions:
         episode = np.searchsorted(self.starts, rows, "right") - 1

@@ -4,12 +4,13 @@ from rlcli.algorithms.library import BatchSize, Gamma, LearningRate
 from rlcli.algorithms.networks import Layers
 from rlcli.algorithms.on_policy import A2C, PPO, OnPolicySettings
 from rlcli.algorithms.settings import AlgorithmSettings
+from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.environments.facts import TaskFacts
 from rlcli.errors import RunError, SettingError
 from rlcli.recipe.fields import Count, Fraction, NonNegative, Positive, Real, Settings
 from rlcli.recipe.schedules import Scheduled, value_at
 from rlcli.registry import register_algorithm, register_bonus, register_reward
-from rlcli.rewards.learned import LearnedReward, fragment_problems
+from rlcli.rewards.learned import LearnedReward
 from rlcli.rewards.settings import BonusSettings, Every, RewardSettings, update_period
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "BatchSize",
     "BonusSettings",
     "Count",
+    "Demonstrations",
     "Every",
     "Fraction",
     "Gamma",
@@ -35,7 +37,6 @@ __all__ = [
     "SettingError",
     "Settings",
     "TaskFacts",
-    "fragment_problems",
     "register_algorithm",
     "register_bonus",
     "register_reward",

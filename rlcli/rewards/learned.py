@@ -47,7 +47,7 @@ class _Adversarial(LearnedReward):
         f"{_REPLAY_MEMORY:,} for an algorithm that replays.",
     )
     gradient_penalty: NonNegative = Field(
-        0.0, description="Weight of the squared slope of the discriminator, between the two sides' steps."
+        0.05, description="Weight of the squared slope of the discriminator, between the two sides' steps."
     )
 
     needs_imitation = True
@@ -113,7 +113,7 @@ class Preferences(LearnedReward):
             if getattr(self, key) != Preferences.model_fields[key].default:
                 yield SettingError(key, f"has no effect {'with' if self.pairs else 'without'} `pairs`. Leave it out.")
         if not self.pairs:
-            yield from fragment_problems(self.fragment, self.every or 0, task)
+            yield from self._fragment_problems(task)
             if fault := formulas.fault(self.teacher or "", task):
                 yield SettingError("teacher", fault)
 
@@ -123,12 +123,11 @@ class Preferences(LearnedReward):
     def reads_task_reward(self) -> bool:
         return formulas.reads_reward(self.teacher or "")
 
-    def held_steps(self) -> int:
-        return super().held_steps() + 2 * self.fragment * (self.comparisons or 0)
+    def held_steps(self, task: "TaskFacts") -> int:
+        return super().held_steps(task) + 2 * self.fragment * (self.comparisons or 0)
 
-
-def fragment_problems(fragment: int, every: int, task: "TaskFacts") -> Iterator[SettingError]:
-    if fragment > (task.max_episode_steps or fragment):
-        yield SettingError("fragment", f"is longer than an episode, of {task.max_episode_steps:,} steps. Lower it.")
-    elif fragment * task.n_envs > every:
-        yield SettingError("every", f"must be at least {fragment * task.n_envs:,}: a fragment of each copy.")
+    def _fragment_problems(self, task: "TaskFacts") -> Iterator[SettingError]:
+        if self.fragment > (limit := task.max_episode_steps or self.fragment):
+            yield SettingError("fragment", f"is longer than an episode, of {limit:,} steps. Lower it.")
+        elif (least := self.fragment * task.n_envs) > (self.every or 0):
+            yield SettingError("every", f"must be at least {least:,}: a fragment of each copy.")

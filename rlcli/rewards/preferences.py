@@ -40,9 +40,7 @@ class PreferenceModel(FittedReward):
 
     def _learn_from_file(self, places: np.ndarray, preferred: np.ndarray) -> None:
         assert self.setup.demonstrations is not None
-        fragments = Fragments(self.setup.demonstrations, self.length, self.stay)
-        # A pair may name a last step whose outcome is unknown.
-        fragments.runs = fragments.runs._replace(lengths=self.setup.demonstrations.lengths)
+        fragments = Fragments(self.setup.demonstrations, self.length, 0, outcomes=False)
         self._add(fragments.at(*places.reshape(-1, 2).T), preferred)
         self.fit(self._minibatches(self.settings.n_epochs * -(-len(preferred) // self.settings.batch_size)))
         self.judged = None

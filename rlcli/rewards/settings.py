@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from rlcli import registry
 from rlcli.algorithms.settings import AlgorithmSettings
+from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.errors import SettingError
 from rlcli.recipe.fields import Count, Settings
 
@@ -28,6 +29,8 @@ class RewardPart(Settings):
     model: ClassVar[str]
     # Whether training changes it, so that a replayed transition must be scored again.
     learns: ClassVar[bool] = False
+    # Whether an update is given the episodes that have ended, and not the latest steps.
+    whole_episodes: ClassVar[bool] = False
     # Whether it asks the policy how likely an action is.
     needs_density: ClassVar[bool] = False
     needs_imitation: ClassVar[bool] = False
@@ -48,7 +51,7 @@ class RewardPart(Settings):
         """If not, it is shown zeros."""
         return False
 
-    def held_steps(self) -> int:
+    def held_steps(self, task: "TaskFacts") -> int:
         """The most transitions that it keeps in memory."""
         return getattr(self, "every", 0) + getattr(self, "memory", 0)
 
@@ -84,9 +87,9 @@ class RewardSettings(RewardPart):
     def uses_demonstrations(self) -> bool:
         return False
 
-    def fragment_steps(self) -> int:
-        """The consecutive steps that at least one demonstration must have."""
-        return 1
+    def demonstration_problems(self, episodes: Demonstrations) -> Iterator[SettingError]:
+        """Every reason why it cannot learn from these, which were read from a file."""
+        yield from ()
 
 
 def validate_reward(written: Any) -> RewardSettings:

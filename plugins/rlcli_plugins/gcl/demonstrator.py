@@ -1,4 +1,4 @@
-"""The density of the demonstrations, as that of one linear controller. Like a policy's, it leaves the dynamics out."""
+"""The density of the demonstrations, as that of one fitted controller. Like a policy's, it leaves the dynamics out."""
 
 from typing import Any
 
@@ -9,20 +9,22 @@ from torch import Tensor, nn
 
 from rlcli.plugin.learning import Demonstrated, Encoder, RewardSetup, adam, bounded_normal
 
-_STEPS, _BATCH, _LEARNING_RATE = 300, 256, 0.03
+_STEPS, _BATCH, _LEARNING_RATE = 1500, 128, 5e-3
+_WIDTH = 64
 # A deterministic teacher would otherwise have no bound on its density.
 _LEAST_STD = 0.02
 
 
 class Demonstrator(nn.Module):
-    """Linear-Gaussian for Box actions, and a linear softmax for each choice of any other kind."""
+    """A Gaussian for Box actions, and a softmax for each choice of any other kind."""
 
     def __init__(self, setup: RewardSetup) -> None:
         super().__init__()
         self.encoder = Encoder(setup.blueprint.observations, setup.blueprint.actions)
         self.space: Any = setup.blueprint.actions.space()
-        self.gains = nn.Linear(self.encoder.state_size, self.encoder.action_size)
-        self.log_std = nn.Parameter(torch.zeros(self.encoder.action_size))
+        outputs = self.encoder.action_size * (2 if isinstance(self.space, spaces.Box) else 1)
+        hidden = nn.Linear(self.encoder.state_size, _WIDTH), nn.Tanh(), nn.Linear(_WIDTH, _WIDTH), nn.Tanh()
+        self.layers = nn.Sequential(*hidden, nn.Linear(_WIDTH, outputs))
         self.to(setup.engine.device)
         assert setup.demonstrations is not None
         self._fit(setup.demonstrations, setup)
@@ -39,11 +41,11 @@ class Demonstrator(nn.Module):
             step(steps.observations, steps.actions)
 
     def forward(self, observations: dict[str, Tensor], actions: Tensor) -> Tensor:
-        outputs = self.gains(self.encoder.state(observations).detach())
+        outputs = self.layers(self.encoder.state(observations).detach())
         if isinstance(self.space, spaces.Box):
             low, high = actions.new_tensor(self.space.low.tolist()), actions.new_tensor(self.space.high.tolist())
-            half = (high - low) / 2
-            mean, std = low + half * (outputs + 1), half * (self.log_std.exp() + _LEAST_STD)
+            half, (centre, log_std) = (high - low) / 2, outputs.chunk(2, 1)
+            mean, std = low + half * (centre + 1), half * (log_std.clamp(max=1).exp() + _LEAST_STD)
             return bounded_normal(actions, mean, std, low, high, squashed=False)
         if isinstance(self.space, spaces.MultiBinary):
             return nn.functional.logsigmoid(outputs * (2 * actions - 1)).sum(1)

@@ -17,20 +17,27 @@ from rlcli.plugin.learning import (
 )
 from rlcli_plugins.gcl.demonstrator import Demonstrator
 from rlcli_plugins.gcl.objective import CostNetwork, likelihood_loss, mixture_log_density, regularizers
+from rlcli_plugins.gcl.settings import BATCHES_DRAWN
 
-# An update's minibatches are cut from this many batches, since each trajectory is scored by every policy.
-_BATCHES_DRAWN = 4
+
+class Trajectories:
+    """The first `horizon` steps of each episode. One that terminates sooner spends the rest in the absorbing state."""
+
+    def __init__(self, source: Any, horizon: int) -> None:
+        self.fragments = Fragments(source, horizon, 0, outcomes=False)
+        self.episodes = np.flatnonzero(self.fragments.runs.terminated | (self.fragments.runs.lengths >= horizon))
+
+    def draw(self, count: int) -> Drawn:
+        return self.fragments.at(np.random.choice(self.episodes, count), np.zeros(count, int))
 
 
 class GCLModel(FittedReward):
     def __init__(self, setup: RewardSetup) -> None:
         super().__init__(setup)
-        assert setup.demonstrations is not None
-        self.length = self.settings.fragment
-        self.demonstrated = Fragments(setup.demonstrations, self.length, self.stay)
-        self.demonstrator = Demonstrator(setup)
+        self.horizon = self.settings.horizon
+        self.demonstrated, self.demonstrator = Trajectories(setup.demonstrations, self.horizon), Demonstrator(setup)
         self.network.observe(*self.demonstrated.draw(self.settings.batch_size))
-        # Past policies, each with the steps that it took, and the one that is taking steps now.
+        # Past policies, each with the episodes that it played, and the one that is playing now.
         self.past: list[tuple[dict[str, Any], Transitions]] = []
         self.acting: Any = None
 
@@ -44,22 +51,22 @@ class GCLModel(FittedReward):
         return super().score(steps) - self.settings.entropy * self.setup.policy.log_probs(steps)
 
     def update(self, recent: Transitions) -> None:
-        if len(Fragments(recent, self.length, self.stay)):
+        if len(Trajectories(recent, self.horizon).episodes):
             self.past = [*self.past, (self.acting, recent)][-self.settings.policies :]
             self.fit(self._minibatches())
         self.acting = self.setup.policy.freeze()
 
     def _minibatches(self) -> Iterator[tuple[Any, ...]]:
         size = self.settings.batch_size
-        count = _BATCHES_DRAWN * size
+        count = BATCHES_DRAWN * size
         counts = np.bincount(np.random.randint(len(self.past), size=count), minlength=len(self.past))
-        own = [Fragments(x, self.length, self.stay).draw(n) for (_, x), n in zip(self.past, counts, strict=True) if n]
+        own = [Trajectories(x, self.horizon).draw(n) for (_, x), n in zip(self.past, counts, strict=True) if n]
         drawn = Drawn.join(self.demonstrated.draw(count), *own)
         self.network.observe(*drawn)
         log_densities = self._log_densities(drawn)
         for _ in range(self.settings.updates):
             chosen = (np.random.randint(count, size=(2, size)) + [[0], [count]]).reshape(-1)  # noqa: RUF005
-            rows = chosen[:, None] * self.length + np.arange(self.length)
+            rows = chosen[:, None] * self.horizon + np.arange(self.horizon)
             yield log_densities[chosen], *drawn.take(rows.reshape(-1)).inputs
 
     def _log_densities(self, drawn: Drawn) -> np.ndarray:
@@ -67,17 +74,15 @@ class GCLModel(FittedReward):
         rows = [self.demonstrator.log_probs(steps.observations, steps.actions)]
         rows += [self.setup.policy.log_probs(steps, policy) for policy, _ in self.past]
         # In the absorbing state there is only one thing to do.
-        totals = (np.array(rows, np.float64) * ~drawn.absorbed).reshape(len(rows), -1, self.length).sum(2)
-        shares = np.full(len(self.past), 1 / len(self.past))
-        return mixture_log_density(totals[0], totals[1:], shares).astype(np.float32)
+        totals = (np.array(rows, np.float64) * ~drawn.absorbed).reshape(len(rows), -1, self.horizon).sum(2)
+        return mixture_log_density(totals[0], totals[1:]).astype(np.float32)
 
     def loss(self, log_densities: Tensor, *inputs: Any) -> dict[str, Tensor]:
         state, action, _ = self.network.encode(*inputs)
-        costs, efforts = (
-            x.view(-1, self.length) for x in (self.network.state_cost(state, action), self.network.action_cost(action))
-        )
+        costs = self.network.state_cost(state).view(-1, self.horizon)
+        efforts = self.network.action_cost(action).view(-1, self.horizon)
         loss, sample_size = likelihood_loss((costs + efforts).sum(1), log_densities)
-        bends, climbs = regularizers(costs, 1 - inputs[-1].float().view(-1, self.length), self.settings.margin)
+        bends, climbs = regularizers(costs, 1 - inputs[-1].float().view(-1, self.horizon), self.settings.margin)
         penalty = self.settings.constant_rate * bends + self.settings.monotonic * climbs
         return {"loss": loss + penalty, "effective_sample_size": sample_size}
 

@@ -15,30 +15,27 @@ class CostNetwork(RewardNetwork):
     def __init__(self, blueprint: RewardBlueprint) -> None:
         super().__init__(blueprint)
         settings = blueprint.settings
-        import os
-
-        self.joint = bool(os.environ.get("JOINT"))
-        sizes = [self.state_size + self.joint * self.action_size, *settings.net_arch]
+        sizes = [self.state_size, *settings.net_arch]
         hidden = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
         self.residuals = nn.Sequential(*hidden, nn.Linear(sizes[-1], settings.features))
         self.effort = nn.Parameter(torch.full((self.action_size,), 0.1 * settings.use_action), settings.use_action)
 
-    def state_cost(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residuals(torch.cat([state, action], 1) if self.joint else state).square().sum(1)
+    def state_cost(self, state: Tensor) -> Tensor:
+        return self.residuals(state).square().sum(1)
 
     def action_cost(self, action: Tensor) -> Tensor:
         return (self.effort * action).square().sum(1)
 
     def value(self, state: Tensor, action: Tensor, next_state: Tensor) -> Tensor:
-        return -self.state_cost(state, action) - self.action_cost(action)
+        return -self.state_cost(state) - self.action_cost(action)
 
 
-def mixture_log_density(demonstrator: np.ndarray, policies: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Of each trajectory, under a batch that is half demonstrations, and half the policies' by their `shares`.
+def mixture_log_density(demonstrator: np.ndarray, policies: np.ndarray) -> np.ndarray:
+    """Of each trajectory, under a batch that is half demonstrations, and half drawn evenly from the policies.
 
     The arguments are log-densities: a row for the demonstrator, and one for each policy.
     """
-    sampled = np.logaddexp.reduce(policies + np.log(shares)[:, None], axis=0)
+    sampled = np.logaddexp.reduce(policies, axis=0) - np.log(len(policies))
     return np.logaddexp(demonstrator, sampled) - np.log(2)
 
 

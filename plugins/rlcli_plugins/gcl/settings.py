@@ -8,24 +8,27 @@ from pydantic import Field
 from rlcli.plugin import (
     AlgorithmSettings,
     Count,
+    Demonstrations,
     LearnedReward,
     NonNegative,
     Real,
     SettingError,
     TaskFacts,
-    fragment_problems,
-    update_period,
 )
+
+_LONGEST = 10_000
+# An update's minibatches are cut from this many batches, since each trajectory is scored by every policy.
+BATCHES_DRAWN = 4
 
 
 class GCL(LearnedReward):
-    """Guided cost learning (Finn, Levine and Abbeel, 2016), on fragments of trajectories. A plugin."""
+    """Guided cost learning (Finn, Levine and Abbeel, 2016), with the recipe's algorithm as its controller. A plugin."""
 
     name: Literal["gcl"] = "gcl"
-    fragment: Count = Field(5, le=10_000, description="Steps in a trajectory. The time limit gives whole episodes.")
-    batch_size: Count = Field(
-        128, le=10**5, description="Demonstrated trajectories in a minibatch, beside as many samples."
+    horizon: Count | None = Field(
+        None, le=_LONGEST, description="A trajectory is this many first steps of an episode. Default: the time limit."
     )
+    batch_size: Count = Field(8, le=10**4, description="Demonstrations in a minibatch, beside as many samples.")
     policies: Count = Field(5, le=1000, description="Past policies that are kept, each with its samples.")
     features: Count = Field(32, le=16_384, description="Size of the vector whose squared length is the cost.")
     constant_rate: NonNegative = Field(0.01, description="Weight of the squared second difference of the cost in time.")
@@ -35,20 +38,28 @@ class GCL(LearnedReward):
 
     model = "rlcli_plugins.gcl.model:GCLModel"
     needs_density = True
+    whole_episodes = True
 
     def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Self:
-        least = 2 * self.fragment * task.n_envs
-        usual = update_period(task, algorithm, max(1024, least), max(128, least))
-        return self.model_copy(update={"every": self.every or usual})
+        return super().resolved(task, algorithm).model_copy(update={"horizon": self.horizon or task.max_episode_steps})
 
     def problems(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Iterator[SettingError]:
-        yield from fragment_problems(self.fragment, self.every or 0, task)
+        if not task.max_episode_steps:
+            yield SettingError("name", "gcl compares whole episodes. Set environment.max_episode_steps.")
+        elif (self.horizon or 0) > (longest := min(task.max_episode_steps, _LONGEST)):
+            yield SettingError("horizon", f"must be at most {longest:,} here.")
 
     def uses_demonstrations(self) -> bool:
         return True
 
-    def fragment_steps(self) -> int:
-        return self.fragment
+    def demonstration_problems(self, episodes: Demonstrations) -> Iterator[SettingError]:
+        cut = episodes.lengths[~episodes.terminated] if episodes.terminated is not None else []
+        if len(cut) and (shortest := min(cut)) < (self.horizon or 0):
+            message = (
+                f"is {self.horizon:,} steps, and a demonstration was cut off after {shortest:,}. Lower it to that."
+            )
+            yield SettingError("horizon", message)
 
-    def held_steps(self) -> int:
-        return (self.policies + 1) * (self.every or 0) + 2 * self.updates * self.batch_size * self.fragment
+    def held_steps(self, task: TaskFacts) -> int:
+        horizon, episodes = self.horizon or 0, (task.max_episode_steps or 0) * task.n_envs
+        return (self.policies + 1) * ((self.every or 0) + episodes) + 2 * BATCHES_DRAWN * self.batch_size * horizon
