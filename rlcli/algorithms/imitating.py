@@ -135,6 +135,7 @@ _SQIL_STUDENTS: dict[str, dict[str, Any]] = {
         "name": "dqn",
         "learning_rate": {"linear": [1e-3, 0]},
         "batch_size": 128,
+        "gamma": 0.95,
         "target_update_interval": 250,
     },
     "Box": {"name": "sac", "learning_rate": 1e-3, "ent_coef": 0.05, "policy_kwargs": {"net_arch": [64, 64]}},

@@ -9,6 +9,8 @@ import numpy as np
 from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.environments.formats import ActionFormat, ObservationFormat
 
+_BLOCK_ROWS, _BLOCK_NUMBERS = 1024, 2**22
+
 
 class Runs(NamedTuple):
     """Stretches of rows that follow one another in time, and whether the task ended each."""
@@ -64,6 +66,15 @@ class Transitions:
     def inputs(self) -> tuple[Any, ...]:
         """What a reward network takes."""
         return self.observations, self.actions, self.next_observations, self.terminated
+
+
+def in_blocks(score: Callable[[Transitions], np.ndarray], steps: Transitions) -> np.ndarray:
+    """One number for each row, from calls of one size: a compiled function records each size anew."""
+    size = min(max(_BLOCK_NUMBERS // sum(part[0].size for part in steps.observations.values()), 1), _BLOCK_ROWS)
+    if len(steps) <= size:
+        return score(steps)
+    blocks = np.minimum(np.arange(-(-len(steps) // size) * size), len(steps) - 1).reshape(-1, size)
+    return np.concatenate([score(steps.take(rows)) for rows in blocks])[: len(steps)]
 
 
 def as_rows(actions: np.ndarray, form: ActionFormat) -> np.ndarray:

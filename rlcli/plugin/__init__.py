@@ -10,7 +10,7 @@ from rlcli.errors import RunError, SettingError
 from rlcli.recipe.fields import Count, Fraction, NonNegative, Positive, Real, Settings
 from rlcli.recipe.schedules import Scheduled, value_at
 from rlcli.registry import register_algorithm, register_bonus, register_reward
-from rlcli.rewards.learned import LearnedReward
+from rlcli.rewards.learned import LearnedReward, MaximumEntropyReward
 from rlcli.rewards.settings import BonusSettings, Every, RewardSettings, update_period
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Layers",
     "LearnedReward",
     "LearningRate",
+    "MaximumEntropyReward",
     "NonNegative",
     "OnPolicySettings",
     "Positive",

@@ -5,7 +5,7 @@ from rlcli.algorithms.fast.rollouts import FastRollouts
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Ring, Setup
 from rlcli.algorithms.sb3.base import SB3Learner
 from rlcli.demonstrations.fragments import Drawn, Fragments
-from rlcli.demonstrations.transitions import Demonstrated, Transitions
+from rlcli.demonstrations.transitions import Demonstrated, Transitions, in_blocks
 from rlcli.engine.choice import Engine
 from rlcli.engine.collector import Rollout, collect, transitions
 from rlcli.engine.optimizer import Optimizer, adam
@@ -38,5 +38,6 @@ __all__ = [
     "adam",
     "bounded_normal",
     "collect",
+    "in_blocks",
     "transitions",
 ]

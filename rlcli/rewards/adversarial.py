@@ -77,6 +77,3 @@ class AIRLModel(GAILModel):
 
     def pay(self, *inputs: Any) -> Tensor:
         return self.network.relative(self.network.output, *inputs)
-
-    def score(self, steps: Transitions) -> np.ndarray:
-        return super().score(steps) - self.settings.entropy * self.setup.policy.log_probs(steps)

@@ -42,7 +42,8 @@ class FittedReward(RewardModel):
         self.figures |= {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
 
     def score(self, steps: Transitions) -> np.ndarray:
-        return self._pay(*steps.inputs)
+        rewards, weight = self._pay(*steps.inputs), getattr(self.settings, "entropy", 0)
+        return rewards - weight * self.setup.policy.log_probs(steps) if weight else rewards
 
     def state(self) -> dict[str, Any]:
         return {"optimizer": self.optimizer.state_dict()}

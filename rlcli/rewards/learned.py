@@ -38,6 +38,23 @@ class LearnedReward(RewardSettings):
         return self.model_copy(update={"every": self.every or update_period(task, algorithm, 1024, 128)})
 
 
+class MaximumEntropyReward(LearnedReward):
+    """The base for a reward that explains a teacher as maximizing it plus the policy's entropy."""
+
+    entropy: NonNegative | None = Field(
+        None,
+        description="Weight of the policy's entropy in what the learner is paid. Default: 1, or 0 for SAC and its "
+        "kin, which add the entropy themselves.",
+    )
+
+    needs_density = True
+
+    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Self:
+        # In a replayed step, -log pi would pay most for whatever the policy has stopped doing.
+        entropy = float(not algorithm.replays(task)) if self.entropy is None else self.entropy
+        return super().resolved(task, algorithm).model_copy(update={"entropy": entropy})
+
+
 class _Adversarial(LearnedReward):
     use_next_state: bool = Field(False, description="Whether the reward may depend on the next observation.")
     batch_size: Count = Field(256, le=10**6, description="Demonstrated steps in a minibatch, beside as many others.")
@@ -47,7 +64,7 @@ class _Adversarial(LearnedReward):
         f"{_REPLAY_MEMORY:,} for an algorithm that replays.",
     )
     gradient_penalty: NonNegative = Field(
-        0.05, description="Weight of the squared slope of the discriminator, between the two sides' steps."
+        0.1, description="Weight of the squared slope of the discriminator, between the two sides' steps."
     )
 
     needs_imitation = True
@@ -69,14 +86,12 @@ class GAIL(_Adversarial):
     model = "rlcli.rewards.adversarial:GAILModel"
 
 
-class AIRL(_Adversarial):
+class AIRL(_Adversarial, MaximumEntropyReward):
     """Adversarial inverse reinforcement learning (Fu, Luo and Levine, 2018), with an absorbing state."""
 
     name: Literal["airl"] = "airl"
-    entropy: NonNegative = Field(1.0, description="Weight of the policy's entropy in what the learner is paid.")
 
     model = "rlcli.rewards.adversarial:AIRLModel"
-    needs_density = True
 
 
 class Preferences(LearnedReward):

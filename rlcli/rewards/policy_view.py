@@ -9,11 +9,8 @@ import torch
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.algorithms.learner import Actor, Learner
-from rlcli.demonstrations.transitions import Transitions
+from rlcli.demonstrations.transitions import Transitions, in_blocks
 from rlcli.environments.normalization import as_policy_input, statistics
-
-# Bounds the memory that images take.
-_MOST_NUMBERS = 2**22
 
 
 class PolicyView:
@@ -41,11 +38,7 @@ class PolicyView:
         if frozen:
             (actor, function), moments = self._stand_in, frozen["statistics"]
             actor.load_state_dict(frozen["weights"])
-        span = max(_MOST_NUMBERS // sum(part[0].size for part in steps.observations.values()), 1)
-        pieces = [steps] if len(steps) <= span else [steps.take(slice(n, n + span)) for n in range(0, len(steps), span)]
-        return np.concatenate(
-            [function(as_policy_input(x.observations, self._env, moments), x.actions) for x in pieces]
-        )
+        return in_blocks(lambda x: function(as_policy_input(x.observations, self._env, moments), x.actions), steps)
 
 
 @torch.no_grad()

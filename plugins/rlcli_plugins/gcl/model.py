@@ -14,6 +14,7 @@ from rlcli.plugin.learning import (
     RewardNetwork,
     RewardSetup,
     Transitions,
+    in_blocks,
 )
 from rlcli_plugins.gcl.demonstrator import Demonstrator
 from rlcli_plugins.gcl.objective import CostNetwork, likelihood_loss, mixture_log_density, regularizers
@@ -48,7 +49,7 @@ class GCLModel(FittedReward):
     def score(self, steps: Transitions) -> np.ndarray:
         # Here, since the stage may inherit its policy after this model is built.
         self.acting = self.acting or self.setup.policy.freeze()
-        return super().score(steps) - self.settings.entropy * self.setup.policy.log_probs(steps)
+        return super().score(steps)
 
     def update(self, recent: Transitions) -> None:
         if len(Trajectories(recent, self.horizon).episodes):
@@ -70,11 +71,12 @@ class GCLModel(FittedReward):
             yield log_densities[chosen], *drawn.take(rows.reshape(-1)).inputs
 
     def _log_densities(self, drawn: Drawn) -> np.ndarray:
-        steps = drawn.steps
-        rows = [self.demonstrator.log_probs(steps.observations, steps.actions)]
+        # In the absorbing state there is only one thing to do, so its steps add nothing.
+        real = np.flatnonzero(~drawn.absorbed)
+        steps = drawn.steps.take(real)
+        rows = [in_blocks(lambda block: self.demonstrator.log_probs(block.observations, block.actions), steps)]
         rows += [self.setup.policy.log_probs(steps, policy) for policy, _ in self.past]
-        # In the absorbing state there is only one thing to do.
-        totals = (np.array(rows, np.float64) * ~drawn.absorbed).reshape(len(rows), -1, self.horizon).sum(2)
+        totals = np.array([np.bincount(real // self.horizon, row) for row in rows])
         return mixture_log_density(totals[0], totals[1:]).astype(np.float32)
 
     def loss(self, log_densities: Tensor, *inputs: Any) -> dict[str, Tensor]:

@@ -9,8 +9,9 @@ from rlcli.plugin import (
     AlgorithmSettings,
     Count,
     Demonstrations,
-    LearnedReward,
+    MaximumEntropyReward,
     NonNegative,
+    Positive,
     Real,
     SettingError,
     TaskFacts,
@@ -18,26 +19,27 @@ from rlcli.plugin import (
 
 _LONGEST = 10_000
 # An update's minibatches are cut from this many batches, since each trajectory is scored by every policy.
-BATCHES_DRAWN = 4
+BATCHES_DRAWN = 2
 
 
-class GCL(LearnedReward):
+class GCL(MaximumEntropyReward):
     """Guided cost learning (Finn, Levine and Abbeel, 2016), with the recipe's algorithm as its controller. A plugin."""
 
     name: Literal["gcl"] = "gcl"
     horizon: Count | None = Field(
         None, le=_LONGEST, description="A trajectory is this many first steps of an episode. Default: the time limit."
     )
-    batch_size: Count = Field(8, le=10**4, description="Demonstrations in a minibatch, beside as many samples.")
+    # A cost that learns faster than the policy teaches it to end its episodes.
+    learning_rate: Positive = Field(3e-4, description="Adam's step size.")
+    updates: Count = Field(5, le=10**6, description="Minibatches in each update.")
+    batch_size: Count = Field(4, le=10**4, description="Demonstrations in a minibatch, beside as many samples.")
     policies: Count = Field(5, le=1000, description="Past policies that are kept, each with its samples.")
     features: Count = Field(32, le=16_384, description="Size of the vector whose squared length is the cost.")
     constant_rate: NonNegative = Field(0.01, description="Weight of the squared second difference of the cost in time.")
     monotonic: NonNegative = Field(0.01, description="Weight of the squared rise of the cost along a demonstration.")
     margin: Real = Field(-1.0, description="Added to that rise. -1 allows a rise of 1, and 1 demands a fall.")
-    entropy: NonNegative = Field(1.0, description="Weight of the policy's entropy in what the learner is paid.")
 
     model = "rlcli_plugins.gcl.model:GCLModel"
-    needs_density = True
     whole_episodes = True
 
     def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Self:

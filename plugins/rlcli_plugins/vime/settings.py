@@ -22,7 +22,7 @@ class VIME(BonusSettings):
     """Variational information maximizing exploration (Houthooft et al., 2016), a plugin."""
 
     name: Literal["vime"] = "vime"
-    eta: Positive = Field(1e-2, description="The bonus for a transition whose gain is the recent median.")
+    eta: Positive = Field(1e-4, description="The bonus for a transition whose gain is the recent median.")
     net_arch: Layers = Field([32], description="Widths of the dynamics network's hidden layers.")
     prior_std: Positive = Field(0.5, description="Deviation of each weight under the prior.")
     likelihood_std: Positive = Field(

@@ -1,0 +1,11 @@
+description: Learn a cost from 40 demonstrations by guided cost learning, and a policy with it.
+extends: navigation-ppo
+demonstrations: {expert: navigation-ppo, episodes: 40}
+reward: gcl
+steps: 400_000
+algorithm:
+  n_steps: 100  # whole episodes, each played by one policy
+  batch_size: 200
+  learning_rate: {linear: [1e-3, 0]}
+evaluation:
+  expect: {return: -66}
