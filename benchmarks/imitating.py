@@ -24,7 +24,7 @@ SEEDS = (0, 1, 2)
 EPISODES = 100
 TEACHERS = Path(__file__).with_name("teachers")
 REWARDS = ("gail", "airl", "gcl", "preferences")
-_PPO = {"name": "ppo", "n_steps": 128, "batch_size": 256, "gamma": 0.97, "learning_rate": {"linear": [1e-3, 0]}}
+_PPO = {"name": "ppo", "n_steps": 128, "batch_size": 256, "learning_rate": {"linear": [1e-3, 0]}}
 
 
 @dataclass(frozen=True)
@@ -42,22 +42,22 @@ TASKS = {
         {"id": "CartPole-v1", "n_envs": 8, "normalize": True},
         "cartpole-ppo",
         str(TEACHERS / "cartpole-bad.yaml"),
-        _PPO,
+        _PPO | {"ent_coef": 0.01},
         {"bc": 0, "dagger": 5000, "sqil": 50_000} | dict.fromkeys(REWARDS, 150_000),
     ),
     "pendulum": Task(
         {"id": "Pendulum-v1", "n_envs": 8, "normalize": True},
         "pendulum-sac",
         str(TEACHERS / "pendulum-bad.yaml"),
-        _PPO,
+        _PPO | {"ent_coef": 0.01},
         {"bc": 0, "dagger": 5000, "sqil": 15_000} | dict.fromkeys(REWARDS, 300_000),
     ),
     "hopper": Task(
         {"id": "Hopper-v5", "n_envs": 8, "normalize": True},
         "hopper-ppo",
         None,
-        _PPO | {"n_steps": 256, "gamma": 0.99, "policy_kwargs": {"log_std_init": -1}},
-        dict.fromkeys(REWARDS[:3], 1_000_000),
+        _PPO | {"n_steps": 256, "policy_kwargs": {"log_std_init": -1}},
+        {"gail": 1_500_000, "airl": 1_000_000, "gcl": 1_000_000},
     ),
 }
 

@@ -22,5 +22,6 @@ def _own_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("work")
     shutil.copy(Path(__file__).parent / "support" / "toys.py", folder)
     monkeypatch.chdir(folder)
+    monkeypatch.setattr("rlcli_plugins.gcl.demonstrator._STEPS", 20)
     monkeypatch.setattr("rlcli.runs.preparation.experts_folder", lambda: folder / "experts")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))

@@ -55,8 +55,10 @@ class GAILModel(FittedReward):
         halves = (part.detach().chunk(2) for part in encoded)
         between = [(own + share * (shown - own)).requires_grad_() for shown, own in halves]
         total = self.network.output(*between).sum()
-        slopes = torch.autograd.grad(total, between, create_graph=True, allow_unused=True)
-        return torch.cat([slope for slope in slopes if slope is not None], 1).square().sum(1).mean()
+        slopes = torch.autograd.grad(total, between, create_graph=True, materialize_grads=True)
+        # The absorbing state is free to differ from the rest. Drawing them together would pay for surviving.
+        real = (between[2][:, -1] == 0).float()
+        return (torch.cat([slopes[0][:, :-1], slopes[1], slopes[2][:, :-1]], 1).square().sum(1) * real).mean()
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"memory": self.memory.state()}

@@ -10,7 +10,7 @@ from rlcli.compiler.checker import Services
 from rlcli.compiler.pipeline import Pipeline, compile_recipe
 from rlcli.errors import InputError
 from rlcli.policies.card import PolicyCard
-from rlcli.recipe.loading import MAX_EXTENDS, LoadedRecipe, Overrides, RecipeSource, load_recipe
+from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, load_recipe
 from rlcli.runs.checkpoints import find_policy
 from rlcli.runs.folder import INPUTS, MANIFEST, RECIPE, Run
 from rlcli.runs.observer import Observer
@@ -21,18 +21,21 @@ def listed_imports(loaded: LoadedRecipe) -> list[str]:
     return [str(entry) for entry in entries] if isinstance(entries, list) else []
 
 
-def services(loaded: LoadedRecipe, *, run_code: bool, trust_code: bool, chain: tuple[Path, ...] = ()) -> Services:
-    """`chain` is the recipes that lead to this one, each the expert of the one before."""
+def extended_chain(chain: tuple[Path, ...], expert: Path) -> tuple[Path, ...]:
+    """In a chain, each recipe is the expert of the one before."""
+    if expert.resolve() in chain:
+        raise InputError(f"{expert.name} leads back to itself as an expert.")
+    return *chain, expert.resolve()
 
+
+def services(loaded: LoadedRecipe, *, run_code: bool, trust_code: bool, chain: tuple[Path, ...] = ()) -> Services:
     def card_of_recipe(path: Path) -> PolicyCard | None:
-        if path.resolve() in chain or len(chain) >= MAX_EXTENDS:
-            raise InputError(f"{path.name} leads back to itself as an expert.")
-        expert = load_recipe(path)
+        longer, expert = extended_chain(chain, path), load_recipe(path)
         further = sorted({*listed_imports(expert)} - {*listed_imports(loaded)})
         if further and run_code and not trust_code:
             names = ", ".join(Path(entry).name for entry in further)
             raise InputError(f"{path.name} runs its own Python ({names}). Read it, then pass --trust-code.")
-        inner = services(expert, run_code=False, trust_code=trust_code, chain=(*chain, path.resolve()))
+        inner = services(expert, run_code=False, trust_code=trust_code, chain=longer)
         pipeline = compile_recipe(expert, inner)
         whole = len(pipeline.stages) == len(expert.document.get("stages") or [None])
         return pipeline.stages[-1].card if whole else None

@@ -76,9 +76,10 @@ def start(
         return train_to_the_end(run, inputs.copied_into(path, pipeline), observer)
 
 
-def expert_policy(recipe: Path, trust_code: bool, observer: Observer) -> Path:
+def expert_policy(recipe: Path, trust_code: bool, observer: Observer, chain: tuple[Path, ...] = ()) -> Path:
+    chain = gate.extended_chain(chain, recipe)
     expert = gate.compile_for_training(recipe, (), trust_code, None, Observer())
-    inner = {path: expert_policy(path, trust_code, observer) for path in preparation.expert_recipes(expert)}
+    inner = {path: expert_policy(path, trust_code, observer, chain) for path in preparation.expert_recipes(expert)}
     train = partial(start, recipe, (), or_resume=True, force=False, trust_code=trust_code, observer=observer)
     return preparation.cached_policy(preparation.with_experts(expert, inner), train, observer)
 

@@ -8,25 +8,8 @@ import pytest
 from rlcli import registry
 from support.commands import assert_same_run, recipe, refusal, rlcli, rlcli_json, rows, toy, toy_fault
 from support.exports import Recording
+from support.teaching import QUICK
 
-SMALL = {"policy_kwargs": {"net_arch": [8]}}
-ON_POLICY = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, **SMALL}
-OFF_POLICY = {"learning_starts": 16, "batch_size": 8, "buffer_size": 40, "train_freq": 2, **SMALL}
-SETTINGS = {
-    "a2c": SMALL,
-    "ars": {"n_delta": 2, "n_eval_episodes": 2, "zero_policy": False, "delta_std": {"linear": [0.1, 0.01]}, **SMALL},
-    "crossq": OFF_POLICY,
-    "ddpg": OFF_POLICY | {"action_noise": "ornstein_uhlenbeck"},
-    "dqn": OFF_POLICY | {"target_update_interval": 6, "exploration_fraction": 0.9},
-    "maskable_ppo": ON_POLICY,
-    "ppo": ON_POLICY | {"ent_coef": {"cosine": [0.1, 0]}, "clip_range": {"linear": [0.3, 0.1]}},
-    "qrdqn": OFF_POLICY | {"policy_kwargs": {"net_arch": [8], "n_quantiles": 4}},
-    "recurrent_ppo": ON_POLICY | {"policy_kwargs": {"net_arch": [8], "lstm_hidden_size": 4, "n_lstm_layers": 2}},
-    "sac": OFF_POLICY,
-    "td3": OFF_POLICY | {"action_noise": "normal"},
-    "tqc": OFF_POLICY,
-    "trpo": {"n_steps": 8, "batch_size": 8, "n_critic_updates": 1, "cg_max_steps": 3, **SMALL},
-}
 ACTIONS = {"Box": "box", "Discrete": "discrete", "MultiDiscrete": "multi_discrete", "MultiBinary": "multi_binary"}
 OBSERVATIONS = ("box", "discrete", "multi_discrete", "multi_binary", "dict", "image")
 VECTORS_ONLY = ("ars", "crossq")
@@ -35,7 +18,7 @@ HINDSIGHT = ("ddpg", "dqn", "qrdqn", "sac", "td3", "tqc")
 
 def cases():
     """Each observation and each action of each algorithm. One case of each algorithm is not `slow`."""
-    for number, name in enumerate(SETTINGS):
+    for number, name in enumerate(QUICK):
         kinds = OBSERVATIONS[:4] if name in VECTORS_ONLY else OBSERVATIONS
         actions = cycle(ACTIONS[kind] for kind in registry.algorithms.find(name).action_spaces)
         for index, kind in enumerate(kinds):
@@ -72,14 +55,14 @@ def through_every_command(environment, algorithm, zip_refusal=None):
 
 
 def test_no_algorithm_is_left_out():
-    assert [name for name in registry.algorithms.names() if name in registry.algorithms.installed] == list(SETTINGS)
+    assert {*registry.algorithms.installed} == {*QUICK, "bc", "dagger", "sqil"}
 
 
 @pytest.mark.parametrize(("name", "observations", "actions"), list(cases()))
 def test_spaces(name, observations, actions):
     kwargs = {"observations": observations, "actions": actions, "masked": name == "maskable_ppo"}
     environment = toy(kwargs=kwargs, n_envs=2, normalize=True, max_episode_steps=9)
-    through_every_command(environment, {"name": name} | SETTINGS[name])
+    through_every_command(environment, {"name": name} | QUICK[name])
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=[] if n == "dqn" else pytest.mark.slow) for n in HINDSIGHT])
@@ -87,7 +70,7 @@ def test_hindsight(name):
     environment = toy(
         "Line", {"actions": "discrete" if "dqn" in name else "box"}, n_envs=2, normalize=True, max_episode_steps=6
     )
-    through_every_command(environment, {"name": name, "her": {"copy_info_dict": True}} | SETTINGS[name])
+    through_every_command(environment, {"name": name, "her": {"copy_info_dict": True}} | QUICK[name])
 
 
 @pytest.mark.parametrize(
@@ -104,7 +87,7 @@ def test_hindsight(name):
 def test_offsets_shapes_and_stacks(name, observations, actions, frames, zip_refusal):
     kwargs = {"observations": observations, "actions": actions, "masked": name == "maskable_ppo"}
     environment = toy(kwargs=kwargs, normalize=True, frame_stack=frames)
-    through_every_command(environment, {"name": name} | SETTINGS[name], zip_refusal)
+    through_every_command(environment, {"name": name} | QUICK[name], zip_refusal)
 
 
 @pytest.mark.slow
@@ -122,14 +105,14 @@ def test_offsets_shapes_and_stacks(name, observations, actions, frames, zip_refu
     ],
 )
 def test_variants(name, changes):
-    through_every_command(toy(max_episode_steps=9), {"name": name} | SETTINGS[name] | changes)
+    through_every_command(toy(max_episode_steps=9), {"name": name} | QUICK[name] | changes)
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", QUICK)
 def test_what_an_algorithm_cannot_do_is_refused_with_the_reason(name):
     def check(**kwargs):
         environment = toy(kwargs=kwargs, max_episode_steps=9)
-        return ["check", recipe(environment=environment, algorithm={"name": name} | SETTINGS[name]), "--trust-code"]
+        return ["check", recipe(environment=environment, algorithm={"name": name} | QUICK[name]), "--trust-code"]
 
     supported = registry.algorithms.find(name).action_spaces
     for kind, actions in ACTIONS.items():

@@ -50,7 +50,7 @@ def test_an_ordinary_file_resolves_as_a_clean_one(variant):
 
 def test_every_fault_comes_at_once_with_its_line():
     text = "environment: CartPole-v9\nsteps: -5\nsteps: 7\n"
-    text += "algorithm:\n  name: ppo\n  learning_rat: 1e-5\n  gamma: 2\nreward: gcl\n"
+    text += "algorithm:\n  name: ppo\n  learning_rat: 1e-5\n  gamma: 2\nreward: gcll\n"
     lines = refusal("train", written(text)).splitlines()
     assert [line.split(": ")[0] for line in lines] == [
         "r.yaml:1  environment.id",

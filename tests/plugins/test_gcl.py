@@ -1,0 +1,81 @@
+"""GCL against a problem whose partition function can be summed."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from rlcli_plugins.gcl.model import Trajectories
+from rlcli_plugins.gcl.objective import likelihood_loss, mixture_log_density, regularizers
+from support.commands import toy
+from support.teaching import demonstrate, paid_by, quick
+from support.toys import Clock
+from support.trainees import trained
+
+# A walk of five steps on a line, with a cost for each place.
+STEPS = np.array(list(product((0, 1), repeat=5)))
+PLACES = torch.tensor(5 + np.cumsum(2 * STEPS - 1, axis=1))
+WEIGHTS = torch.tensor(np.random.default_rng(0).normal(size=11) / 2, requires_grad=True)
+
+
+def log_density(right):
+    """Of each walk, under a controller that goes right with this chance."""
+    return np.log(np.where(STEPS, right, 1 - right)).sum(1)
+
+
+def gradient(loss):
+    return torch.autograd.grad(loss, WEIGHTS)[0].numpy()
+
+
+def error(count, weighted=True):
+    random, teacher, policies = (
+        np.random.default_rng(count),
+        log_density(0.8),
+        np.array([log_density(p) for p in (0.2, 0.5)]),
+    )
+    shown = random.choice(32, count, p=np.exp(teacher))
+    own = np.concatenate([random.choice(32, count // 2, p=np.exp(policy)) for policy in policies])
+    walks = np.concatenate([shown, own])
+    densities = mixture_log_density(teacher[walks], policies[:, walks]) * weighted
+    estimate = gradient(likelihood_loss(WEIGHTS[PLACES[walks]].sum(1), torch.tensor(densities))[0])
+    costs = WEIGHTS[PLACES].sum(1)
+    exact = gradient(costs @ torch.tensor(np.exp(teacher)) + (-costs).logsumexp(0))
+    return np.linalg.norm(estimate - exact) / np.linalg.norm(exact)
+
+
+def test_the_gradient_converges_to_the_exact_one_only_with_importance_weights():
+    assert error(100) > error(10_000) > error(400_000)
+    assert error(400_000) < 0.005
+    assert error(400_000, weighted=False) > 0.1
+
+
+def test_the_loss_is_bounded_however_cheap_the_demonstrations():
+    loss, size = likelihood_loss(torch.tensor([-1e4, -1e4, 0, 0]), torch.zeros(4))
+    assert (loss.item(), size.item()) == pytest.approx((np.log(0.5), 2), abs=1e-3)
+
+
+def test_the_regularizers():
+    costs, real = torch.tensor([[0.0, 3, 4, 99], [5, 1, 1, 1]]), torch.tensor([[1.0, 1, 1, 0], [1, 1, 1, 1]])
+    bends, climbs = regularizers(costs, real, margin=-1)
+    assert (bends.item(), climbs.item()) == ((2**2 + 4**2) / 2, 2**2)
+
+
+def test_trajectories_are_whole_episodes_scored_by_the_policies_that_are_kept():
+    demonstrate(Clock(ends_at=7))
+    environment = toy("Clock", {"ends_at": 7}, n_envs=2, max_episode_steps=9)
+    model = (
+        trained(environment=environment, algorithm=quick("ppo") | {"learning_rate": 0.05}, **paid_by("gcl"))
+        .paying._accounts[0]
+        .model
+    )
+    assert len(model.past) == 2 and model.figures["effective_sample_size"] >= 1
+    # Rollouts of 8 steps cut the episodes of 7.
+    drawn = Trajectories(model.past[-1][1], 9).draw(1)
+    assert drawn.steps.observations["obs"][:7, 0].tolist() == list(range(7))
+    assert drawn.absorbed.tolist() == [False] * 7 + [True] * 2
+    steps = drawn.steps.take(slice(7))
+    first, second = (np.exp(model.setup.policy.log_probs(steps, policy).sum()) for policy, _ in model.past)
+    teacher = np.exp(model.demonstrator.log_probs(steps.observations, steps.actions).sum())
+    assert first != pytest.approx(second, rel=0.01)
+    assert np.exp(model._log_densities(drawn)) == pytest.approx(teacher / 2 + (first + second) / 4, rel=1e-4)

@@ -1,0 +1,106 @@
+"""Every algorithm with every reward and bonus: the reward reaches the learner's loss, or `check` says why not."""
+
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+
+from rlcli import registry
+from rlcli.errors import InputError
+from rlcli.runs.gate import check_recipe
+from support.commands import recipe, toy, train
+from support.teaching import QUICK, QUICK_BONUSES, demonstrate, paid_by, quick
+from support.toys import Toy
+from support.trainees import trained
+
+ALGORITHMS = sorted(registry.algorithms.installed)
+PARTS = [(catalog, name) for catalog in (registry.rewards, registry.bonuses) for name in sorted(catalog.installed)]
+REASONS = {
+    "probability of an action": "1",
+    "compares whole returns": "2",
+    "learns from demonstrations alone": "3",
+}
+
+
+def actions_of(algorithm):
+    return "box" if "Box" in registry.algorithms.find(algorithm).action_spaces else "discrete"
+
+
+def keys_for(algorithm, catalog, name, pay=1.0):
+    kwargs = {"actions": actions_of(algorithm), "pay": pay}
+    keys = (
+        paid_by(name)
+        if catalog is registry.rewards
+        else {"reward": {"bonuses": [{"name": name} | QUICK_BONUSES[name]]}}
+    )
+    if name == "saved":
+        keys["reward"]["from"] = kwargs["actions"]
+    keys |= {
+        "environment": toy(kwargs=kwargs, n_envs=2, max_episode_steps=9),
+        "steps": 192 if algorithm == "ars" else 64,
+    }
+    if algorithm in QUICK:
+        return keys | {"algorithm": quick(algorithm)}
+    shown = {"expert": kwargs["actions"]}
+    return keys | {"algorithm": algorithm, "demonstrations": shown, "steps": None if algorithm == "bc" else 1000}
+
+
+def prepare(actions):
+    """Demonstrations, and a run that serves as an expert and as a saved reward."""
+    demonstrate(Toy(actions=actions))
+    train(actions, environment=toy(kwargs={"actions": actions}), steps=32, **paid_by("gail"))
+
+
+def verdict(keys):
+    try:
+        check_recipe(recipe(**keys), trust_code=True)
+    except InputError as error:
+        (mark,) = (mark for reason, mark in REASONS.items() if reason in str(error))
+        return mark
+    return "yes"
+
+
+def test_the_docs_show_the_table():
+    cells = {}
+    for actions in ("box", "discrete"):
+        prepare(actions)
+        for algorithm in (name for name in ALGORITHMS if actions_of(name) == actions):
+            cells[algorithm] = [verdict(keys_for(algorithm, *part)) for part in PARTS]
+    for name in {*ALGORITHMS} - {*QUICK}:
+        cells[name] = [cell.replace("yes", "unseen") for cell in cells[name]]
+    assert {cell for name in ("ppo", "trpo", "sac") for cell in cells[name]} == {"yes"}
+    heading = ["", *(f"{'+ ' * (catalog is registry.bonuses)}{name}" for catalog, name in PARTS)]
+    table = [heading, ["---"] * len(heading), *([name, *cells[name]] for name in ALGORITHMS)]
+    text = "".join(f"| {' | '.join(row)} |\n" for row in table)
+    assert text in (Path(__file__).parents[2] / "docs" / "rewards.md").read_text(), f"\n{text}"
+
+
+def cases():
+    """The default run has each reward with ppo and sac, and one reward of each other algorithm."""
+    for row, algorithm in enumerate(name for name in ALGORITHMS if name in QUICK):
+        for column, (catalog, name) in enumerate(PARTS):
+            usual = algorithm in ("ppo", "sac") or column == (row + 3) % len(PARTS)
+            marks = [] if usual else pytest.mark.slow
+            yield pytest.param(algorithm, catalog, name, marks=marks, id=f"{algorithm}-{name}-{catalog.noun}")
+
+
+def weights(keys):
+    return torch.cat([value.flatten().float() for value in trained(**keys).learner.actor.state_dict().values()])
+
+
+@pytest.mark.parametrize(("algorithm", "catalog", "name"), list(cases()))
+def test_the_reward_reaches_the_loss(algorithm, catalog, name):
+    prepare(actions_of(algorithm)) if name == "saved" else demonstrate(Toy(actions=actions_of(algorithm)))
+    if verdict(keys := keys_for(algorithm, catalog, name)) != "yes":
+        with pytest.raises(InputError, match=name if name != "potential" else "shaping"):
+            trained(**keys)
+        return
+    plain, model = weights(keys), catalog.find(name).load_model()
+    # The task's reward matters only where the recipe keeps it, or where a scripted teacher reads it.
+    keeps_it = catalog is registry.bonuses or name in ("environment", "preferences")
+    assert torch.equal(weights(keys_for(algorithm, catalog, name, pay=-3.0)), plain) != keeps_it
+    if name != "environment":
+        score = model.score
+        with mock.patch.object(model, "score", lambda self, steps: score(self, steps) * -30):
+            assert not torch.equal(weights(keys), plain)
