@@ -15,6 +15,7 @@ import typer
 
 from benchmarks.acting import acting
 from benchmarks.cases import CASES, OTHERS, Case, held_out
+from benchmarks.learned import learned
 from benchmarks.processes import Command, in_alternation, measure, seconds_cell, typical
 from benchmarks.tables import show
 from benchmarks.training import commands, training
@@ -87,6 +88,7 @@ def main(
 
     known = {"training": timing(CASES), "held-out": timing(held_out(draw)), "others": timing(OTHERS)}
     known |= {"published": published, "first-run": first_run, "acting": acting, "startup": startup, "memory": memory}
+    known["learned"] = learned
     if unknown := set(parts or ()) - set(known):
         raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(known)}.")
     # pip has compiled every other package's bytecode, and a checkout may have none.

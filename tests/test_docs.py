@@ -11,7 +11,7 @@ import pytest
 import torch
 from safetensors.torch import load
 
-from support.commands import QUICK_PPO, assert_same_run, policy_bytes, recipe, rlcli, toy, toy_fault, train
+from support.commands import QUICK_PPO, assert_same_run, policy_bytes, recipe, rlcli, rows, toy, toy_fault, train
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -111,3 +111,15 @@ def test_the_engines_example_learns_and_resumes_and_agrees_with_the_reference():
     assert_same_run("whole", "broken")
     train("reference", engine="reference", **keys)
     torch.testing.assert_close(*(load(policy_bytes(run)) for run in ("whole", "reference")), rtol=0, atol=1e-5)
+
+
+def test_the_example_bonus_pays_less_and_less_and_resumes_exactly():
+    Path("rarity.py").write_text(blocks("rewards.md", "python")[0])
+    keys = {"imports": ["rarity.py", "toys.py"], "environment": toy(kwargs={"actions": "discrete"})}
+    train("whole", reward={"bonuses": ["rarity"]}, **keys)
+    paid = [float(row["reward/rarity"]) for row in rows("whole")]
+    assert paid[0] == 1 and paid[-1] < 0.4
+    with toy_fault("SIGTERM", at=70):
+        rlcli("train", "recipe.yaml", "--out", "run", status=143)
+    rlcli("train", "--resume", "run")
+    assert_same_run("whole", "run")

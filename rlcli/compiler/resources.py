@@ -12,6 +12,8 @@ from rlcli.machine import total_memory
 # Below about this many multiplications in a minibatch, waking a second thread costs more than it saves.
 _WORTH_THREADS = 4_000_000
 _MOST_THREADS = 8
+# Python's own objects, for a step that an expert plays.
+_PLAYED_STEP_BYTES = 600
 
 
 def default_threads(stages: Sequence[StagePlan]) -> int:
@@ -33,14 +35,23 @@ def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Itera
         if folder:
             existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
             needs.append(("free disk", algorithm.checkpoint_bytes(stage.task, steps), shutil.disk_usage(existing).free))
-        # An update copies what a reward holds.
-        held = (
-            4 * stage.task.observations.bytes * sum(part.held_steps(stage.task) for part in stage.settings.reward.parts)
-        )
-        if held > 0.9 * total_memory():
-            yield stage.document.problem(["reward"], f"the steps that it keeps need {held / 1e9:,.1f} GB of memory.")
+        yield from _teaching_problems(stage)
         for noun, needed, available in needs:
             if needed > 0.9 * available:
                 key = "buffer_size" if hasattr(algorithm.acting, "buffer_size") else "n_steps"
                 sizes = f"{needed / 1e9:,.1f} GB of {noun}, and there is {available / 1e9:,.1f} GB"
                 yield stage.document.problem(["algorithm", key], f"the stored experience needs {sizes}. Lower it.")
+
+
+def _teaching_problems(stage: StagePlan) -> Iterator[Problem]:
+    task, shown = stage.task, stage.settings.demonstrations
+    # Each has two observations, and an update copies them.
+    held = 4 * task.observations.bytes * sum(part.held_steps(task) for part in stage.settings.reward.parts)
+    if held > 0.9 * total_memory():
+        yield stage.document.problem(["reward"], f"the steps that it keeps need {held / 1e9:,.1f} GB of memory.")
+    # An emulator's limit is far above any real game's length.
+    if shown and shown.expert and not task.settings.atari:
+        step_bytes = 3 * task.observations.bytes // task.observations.frame_stack + _PLAYED_STEP_BYTES
+        if (needed := (shown.episodes or 0) * (task.max_episode_steps or 1) * step_bytes) > 0.9 * total_memory():
+            message = f"that many may need {needed / 1e9:,.1f} GB of memory. Lower it."
+            yield stage.document.problem(["demonstrations", "episodes"], message)

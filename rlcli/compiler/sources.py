@@ -46,17 +46,22 @@ def checked_reward(document: Document, checker: Checker) -> RewardSettings | Non
 
 
 def fitted_reward(
-    reward: RewardSettings, algorithm: AlgorithmSettings, task: TaskFacts, document: Document, checker: Checker
+    reward: RewardSettings,
+    algorithm: AlgorithmSettings,
+    task: TaskFacts,
+    steps: int,
+    document: Document,
+    checker: Checker,
 ) -> RewardSettings:
     """With its defaults written out."""
     if not algorithm.takes_reward:
         if not reward.is_the_tasks_own:
             checker.refuse(document, ["reward"], f"{algorithm.name} learns from demonstrations alone, and takes none.")
         return validate_reward(None)
-    bonuses = [bonus.resolved(task, algorithm) for bonus in reward.bonuses]
-    reward = reward.resolved(task, algorithm).model_copy(update={"bonuses": bonuses})
+    bonuses = [bonus.resolved(task, algorithm, steps) for bonus in reward.bonuses]
+    reward = reward.resolved(task, algorithm, steps).model_copy(update={"bonuses": bonuses})
     for index, part in enumerate(reward.parts):
-        path: list[Any] = ["reward", "bonuses", index - 1] if index else ["reward"]
+        path = _path_of(index)
         for error in part.problems(task, algorithm):
             checker.refuse_setting(document, path, error)
         if part.needs_density and not algorithm.has_density:
@@ -67,6 +72,18 @@ def fitted_reward(
     if not reward.is_the_tasks_own and (obstacle := algorithm.reward_obstacle(task, reward.changes)):
         checker.refuse_setting(document, ["algorithm"], obstacle)
     return reward
+
+
+def _path_of(part: int) -> list[Any]:
+    return ["reward", "bonuses", part - 1] if part else ["reward"]
+
+
+def refuse_idle_parts(reward: RewardSettings, steps: int, document: Document, checker: Checker) -> None:
+    for index, part in enumerate(reward.parts):
+        if getattr(part, "every", 0) > steps and not getattr(part, "pairs", None):
+            checker.refuse(
+                document, [*_path_of(index), "every"], f"{part.name} would learn nothing in {steps:,} steps."
+            )
 
 
 def find_sources(

@@ -8,7 +8,7 @@ from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.compiler.checker import Checker
 from rlcli.compiler.conditions import Condition, conditions
 from rlcli.compiler.handover import handover_problems, inherit, make_card
-from rlcli.compiler.sources import Sources, checked_reward, find_sources, fitted_reward
+from rlcli.compiler.sources import Sources, checked_reward, find_sources, fitted_reward, refuse_idle_parts
 from rlcli.environments.facts import TaskFacts
 from rlcli.policies.card import PolicyCard
 from rlcli.recipe.demonstrations import EXPERT_EPISODES
@@ -79,11 +79,12 @@ def compile_stage(
     if not hasattr(algorithm, "gamma"):
         unscaled = task.settings.normalize.model_copy(update={"rewards": False})
         task = replace(task, settings=task.settings.model_copy(update={"normalize": unscaled}))
-    reward = reward and fitted_reward(reward, algorithm, task, document, checker)
+    steps = stage.steps if stage else 10**12
+    reward = reward and fitted_reward(reward, algorithm, task, steps, document, checker)
     if stage and reward:
         stage = _with_defaults(stage, algorithm, reward, task)
         task = replace(task, carries_on=bool(before and _carries_on(before.settings, stage)))
-    _check_fit(document, checker, algorithm, task, stage.steps if stage else 10**12)
+    _check_fit(document, checker, algorithm, task, steps)
     if not stage or not reward:
         return None
     if not stage.evaluation.deterministic and not algorithm.acting.stochastic:
@@ -96,7 +97,10 @@ def compile_stage(
         inner = ["algorithm", "student", *path[1:]] if card.imitator and path[0] == "algorithm" else path
         checker.refuse(document, inner, message)
     scored = conditions(document, stage.evaluation, task, card, checker)
-    return StagePlan(stage, task, card, scored, sources, document)
+    plan = StagePlan(stage, task, card, scored, sources, document)
+    if not task.carries_on:
+        refuse_idle_parts(reward, plan.rounded_steps, document, checker)
+    return plan
 
 
 def _whole_stage(

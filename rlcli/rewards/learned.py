@@ -34,8 +34,8 @@ class LearnedReward(RewardSettings):
     def is_saved(self) -> bool:
         return True
 
-    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Self:
-        return self.model_copy(update={"every": self.every or update_period(task, algorithm, 1024, 128)})
+    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings, steps: int) -> Self:
+        return self.model_copy(update={"every": self.every or update_period(task, algorithm, steps)})
 
 
 class MaximumEntropyReward(LearnedReward):
@@ -49,10 +49,10 @@ class MaximumEntropyReward(LearnedReward):
 
     needs_density = True
 
-    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Self:
+    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings, steps: int) -> Self:
         # In a replayed step, -log pi would pay most for whatever the policy has stopped doing.
         entropy = float(not algorithm.replays(task)) if self.entropy is None else self.entropy
-        return super().resolved(task, algorithm).model_copy(update={"entropy": entropy})
+        return super().resolved(task, algorithm, steps).model_copy(update={"entropy": entropy})
 
 
 class _Adversarial(LearnedReward):
@@ -69,8 +69,8 @@ class _Adversarial(LearnedReward):
 
     needs_imitation = True
 
-    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Self:
-        timed = super().resolved(task, algorithm)
+    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings, steps: int) -> Self:
+        timed = super().resolved(task, algorithm, steps)
         usual = _REPLAY_MEMORY if algorithm.replays(task) else timed.every
         return timed.model_copy(update={"memory": self.memory or usual})
 
@@ -113,10 +113,10 @@ class Preferences(LearnedReward):
     model = "rlcli.rewards.preferences:PreferenceModel"
     needs_imitation = True
 
-    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Self:
+    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings, steps: int) -> Self:
         # Each copy must take a fragment's steps between updates.
         least = 2 * self.fragment * task.n_envs
-        defaults = {"every": self.every or update_period(task, algorithm, max(1024, least), max(128, least))}
+        defaults = {"every": self.every or update_period(task, algorithm, steps, least)}
         scripted = {"teacher": self.teacher or "reward", "comparisons": self.comparisons or 1000}
         return self.model_copy(update=defaults if self.pairs else defaults | scripted)
 

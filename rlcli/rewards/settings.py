@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 Every = Annotated[
     Count | None,
-    Field(description="Steps between its updates, each of which follows the algorithm's. Default: by the algorithm."),
+    Field(
+        description="Steps between its updates, which follow the algorithm's. Default: about 1,024, or 128 with replay."
+    ),
 ]
 
 
@@ -39,7 +41,7 @@ class RewardPart(Settings):
     def load_model(cls) -> "type[RewardModel]":
         return resolve_name(cls.model)
 
-    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Self:
+    def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings, steps: int) -> Self:
         """A copy in which the defaults that depend on the task or the algorithm are written out."""
         return self
 
@@ -99,7 +101,8 @@ def validate_reward(written: Any) -> RewardSettings:
     return registry.rewards.validate(written)
 
 
-def update_period(task: "TaskFacts", algorithm: AlgorithmSettings, least: int, least_with_replay: int) -> int:
+def update_period(task: "TaskFacts", algorithm: AlgorithmSettings, steps: int, least: int = 1) -> int:
     """Whole rollouts. A learner that replays gets further in each step, so its reward must follow sooner."""
+    usual = min(128 if algorithm.replays(task) else 1024, steps // 4)
     rollout = algorithm.rollout_steps(task.n_envs)
-    return -(-(least_with_replay if algorithm.replays(task) else least) // rollout) * rollout
+    return -(-max(usual, least) // rollout) * rollout

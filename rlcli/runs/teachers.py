@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from rlcli.compiler.conditions import Condition
 from rlcli.compiler.pipeline import Pipeline
 from rlcli.compiler.stages import StagePlan
 from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.policies.foreign import SB3Expert
 from rlcli.policies.policy import Policy
 from rlcli.policies.snapshot import Snapshot
-from rlcli.recipe.evaluation import MAIN_SCENARIO
+from rlcli.recipe.evaluation import EPISODE_CAP
 from rlcli.runs.checkpoints import Checkpoints
 from rlcli.runs.episodes import Player, Transition
 from rlcli.runs.observer import Observer
@@ -52,7 +53,8 @@ def _play(pipeline: Pipeline, plan: StagePlan, observer: Observer) -> Demonstrat
     steps: list[Transition] = []
     expert, seed = load_expert(plan, pipeline.imports), pipeline.header.seed
     player = Player(expert, pipeline.imports, seed, settings.deterministic, observer, Stream.RECORDING, steps.append)
-    score = player.score("demonstrations", plan.conditions[MAIN_SCENARIO], settings.episodes)
+    condition = Condition(plan.settings.environment, None, None if plan.task.max_episode_steps else EPISODE_CAP)
+    score = player.score("demonstrations", condition, settings.episodes)
     observer.demonstrated(score)
     last = [steps[row] for row in np.cumsum(score.lengths) - 1]
     keys = plan.task.observations.parts

@@ -98,15 +98,18 @@ def test_it_resumes_exactly_and_never_sees_the_tasks_reward(algorithm, observati
     assert policy_bytes("other") == policy_bytes("whole")
 
 
-def test_dagger_learns_what_the_demonstrations_do_not_show():
-    demonstrate(Clock(), lambda seen: int(seen[0] >= 10), limit=20)
-    environment = toy("Clock", max_episode_steps=20, normalize=True)
-    train("expert", environment=environment, demonstrations="shown.npz", algorithm="bc", steps=None)
-    # The expert's own episodes are cut before it first takes action 1.
-    keys = {"demonstrations": {"expert": "expert"}, "evaluation": {"max_episode_steps": 5, "episodes": 1}}
-    train("bc", environment=environment, algorithm="bc", steps=None, **keys)
-    train("dagger", environment=environment, algorithm={"name": "dagger", "n_steps": 200}, steps=200, **keys)
-    assert [api.load(run).predict([[3], [15]]).tolist() for run in ("bc", "dagger")] == [[0, 0], [0, 1]]
+@pytest.mark.parametrize("beta", [0, 1])
+def test_dagger_has_the_expert_label_the_states_that_the_student_reaches(beta):
+    train("expert", environment="Pendulum-v1", algorithm=quick("sac"), steps=32)
+    algorithm = {"name": "dagger", "n_steps": 50, "n_batches": 1, "beta": beta}
+    train(environment="Pendulum-v1", demonstrations={"expert": "expert", "episodes": 1}, algorithm=algorithm, steps=50)
+    (piece,) = Path("run/checkpoints/buffer").iterdir()
+    labelled = load(piece.read_bytes())
+    seen, labels = labelled["observations.obs"].numpy(), labelled["labels"].numpy()
+    np.testing.assert_allclose(labels, api.load("expert").predict(seen), atol=1e-5)
+    # The torque that was applied follows from the pendulum's equation of motion.
+    applied = (np.diff(seen[:, 2]) / 0.05 - 15 * seen[:-1, 1]) / 3
+    assert np.allclose(applied, labels[:-1, 0], atol=1e-3) == bool(beta)
 
 
 def test_each_sqil_minibatch_is_half_demonstrated():

@@ -51,8 +51,9 @@ def transitions(before, after):
 
 @pytest.mark.parametrize("noisy", [False, True])
 def test_the_gain_decays_on_repeated_and_on_purely_noisy_transitions(noisy):
-    keys = {"environment": toy(), "reward": {"bonuses": [{"name": "vime", "every": 500, "updates": 50}]}, "steps": 32}
-    model, random = trained(**keys).paying._accounts[1].model, np.random.default_rng(0)
+    keys = {"environment": toy(), "reward": {"bonuses": [{"name": "vime", "updates": 50}]}, "steps": 32}
+    used, random = trained(**keys).paying._accounts[1].model, np.random.default_rng(0)
+    model = type(used)(used.setup)
     seen, gains = random.normal(size=(500, 3)), []
     assert not model.score(transitions(seen, seen)).any()
     for _ in range(40):

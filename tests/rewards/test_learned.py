@@ -162,6 +162,7 @@ def test_the_tasks_reward_does_not_choose_the_best_checkpoint():
         ({"algorithm": "gail"}, "Write it as `reward: gail`."),
         ({"reward": {"bonuses": [{"name": "vime", "etta": 1}]}}, "reward.bonuses[0].etta: vime has no such setting"),
         (paid_by("gail", bonuses=[{"name": "expression", "expression": "reward"}]), "which is hidden while gail"),
+        (paid_by("gail", every=500), "reward.every: gail would learn nothing in 128 steps."),
         (paid_by("saved"), "reward.from: earlier is neither an earlier stage nor a run."),
         (paid_by("preferences", fragment=30), "reward.fragment: is longer than an episode"),
         (paid_by("gail") | {"demonstrations": "unmarked.npz"}, "demonstrations.ends: the episodes do not say why"),

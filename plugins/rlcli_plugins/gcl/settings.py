@@ -42,8 +42,12 @@ class GCL(MaximumEntropyReward):
     model = "rlcli_plugins.gcl.model:GCLModel"
     whole_episodes = True
 
-    def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Self:
-        return super().resolved(task, algorithm).model_copy(update={"horizon": self.horizon or task.max_episode_steps})
+    def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings, steps: int) -> Self:
+        return (
+            super()
+            .resolved(task, algorithm, steps)
+            .model_copy(update={"horizon": self.horizon or task.max_episode_steps})
+        )
 
     def problems(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Iterator[SettingError]:
         if not task.max_episode_steps:

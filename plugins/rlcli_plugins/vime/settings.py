@@ -45,8 +45,8 @@ class VIME(BonusSettings):
     model = "rlcli_plugins.vime.model:VIMEModel"
     learns = True
 
-    def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Self:
-        every = self.every or update_period(task, algorithm, 1000, 500)
+    def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings, steps: int) -> Self:
+        every = self.every or update_period(task, algorithm, steps)
         return self.model_copy(update={"every": every, "updates": self.updates or -(-every // 50)})
 
     def problems(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Iterator[SettingError]:

@@ -1,0 +1,48 @@
+"""TRPO with and without VIME on the sparse tasks, and a new policy on the cost that GCL learned."""
+
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import typer
+
+import rlcli
+from benchmarks.imitating import EPISODES, SEEDS, final_return, random_return
+from benchmarks.tables import show
+from rlcli.runs.observer import Observer
+
+SPARSE = {"mountaincar-vime": 5, "swingup-vime": 3, "halfcheetah-vime": 3}
+
+
+def transfer(seed: int) -> tuple[float, float, float]:
+    """GCL's own policy, a new one on its frozen cost, and one on the task's reward: the last two from new starts."""
+    common: dict[str, Any] = {"seed": seed, "threads": 1, "evaluation": {"episodes": EPISODES, "every": 0}}
+    anew = common | {"extends": "navigation-ppo", "environment": {"kwargs": {"starts": "new"}}}
+    with tempfile.TemporaryDirectory() as folder:
+        learned = rlcli.train(common | {"extends": "navigation-gcl"}, out=Path(folder), observer=Observer())
+        reused = final_return(anew | {"reward": {"name": "saved", "from": folder}})
+    return learned.return_mean, reused, final_return(anew)
+
+
+def main(only: str = "", processes: int = 2) -> None:
+    with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
+        show("recipe", "bonus", "mean return", "each seed", heading=True)
+        for (name, seeds), bonuses in product(SPARSE.items(), (["vime"], [])):
+            if only in name:
+                written = {"extends": name, "threads": 1, "reward": {"bonuses": bonuses}, "evaluation": {"every": 0}}
+                returns = list(pool.map(final_return, [written | {"seed": seed} for seed in range(seeds)]))
+                each = ", ".join(f"{value:.2f}" for value in returns)
+                show(f"`{name}`", "".join(bonuses) or "none", f"{fmean(returns):.2f}", each)
+        if only in "navigation-gcl":
+            show("seed", "`navigation-gcl`", "on its cost", "on the task's reward", "normalized", heading=True)
+            floor = random_return("rlcli/Navigation-v0")
+            for seed, (own, reused, best) in zip(SEEDS, pool.map(transfer, SEEDS), strict=True):
+                show(seed, f"{own:.1f}", f"{reused:.1f}", f"{best:.1f}", f"{(reused - floor) / (best - floor):.2f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
