@@ -116,7 +116,7 @@ def export(
     observer: Observer | None = None,
 ) -> dict[str, Any]:
     """Writes the policy as .onnx, .pt2 or an SB3 .zip, or its learned `reward`, and returns the file's description."""
-    saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning())
+    saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning(), for_reward=reward)
     return exporting.export(saved, Path(out), force, without_wrappers, reward)
 
 
@@ -133,7 +133,7 @@ def load_reward(
     run: PathLike, *, checkpoint: str = "last", stage: str | None = None, trust_code: bool = False
 ) -> "LearnedReward":
     """The run's learned reward, whose `predict` takes a raw observation, an action and the next observation."""
-    return SavedPolicy(run, checkpoint, stage, trust_code, _Warning()).learned_reward()
+    return SavedPolicy(run, checkpoint, stage, trust_code, _Warning(), for_reward=True).learned_reward()
 
 
 def _check_counts(episodes: int | None, seed: int | None) -> None:

@@ -78,7 +78,7 @@ class Cloning(Imitating):
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         student: Any = self.student
         if not student.clonable:
-            fitting = "ppo, a2c, trpo, sac, tqc, td3 and ddpg can"
+            fitting = "ppo, a2c, trpo, sac, tqc, td3, ddpg and dqn can"
             yield SettingError("student", f"a policy of {student.name} cannot be cloned. Those of {fitting}.")
             return
         yield from self.student_problems(task, 10**12)
@@ -130,7 +130,7 @@ class DAgger(Cloning):
         return self.buffer_bytes(task, steps)
 
 
-_SQIL_STUDENTS: dict[str, dict[str, Any]] = {
+SQIL_STUDENTS: dict[str, dict[str, Any]] = {
     "Discrete": {
         "name": "dqn",
         "learning_rate": {"linear": [1e-3, 0]},
@@ -156,7 +156,7 @@ class SQIL(Imitating):
     needs_endings = True
 
     def resolved(self, task: "TaskFacts") -> Self:
-        usual = _SQIL_STUDENTS.get(task.actions.kind, _SQIL_STUDENTS["Box"])
+        usual = SQIL_STUDENTS.get(task.actions.kind, SQIL_STUDENTS["Box"])
         return self.model_copy(update={"student": (self.student or registry.algorithms.validate(usual)).resolved(task)})
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:

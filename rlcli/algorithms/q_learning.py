@@ -39,6 +39,7 @@ class DQN(_QLearningSettings):
     policy_kwargs: QNetwork = Field(default_factory=QNetwork, description=library.POLICY_KWARGS)
 
     learner = f"{LEARNERS}:DQNLearner"
+    clonable = True
     accelerates = ACCELERATED
 
 

@@ -26,7 +26,7 @@ class Services:
     """What the compiler needs of the layers above it."""
 
     # The policy file of a run or a checkpoint.
-    find_policy: Callable[[Path], Path]
+    find_policy: Callable[..., Path]
     # The policy that a recipe would train, if that can be known without running its code.
     card_of_recipe: Callable[[Path], PolicyCard | None]
     run_code: bool

@@ -53,7 +53,7 @@ def compile_recipe(loaded: LoadedRecipe, services: Services, disk: Path | None =
     documents = stage_documents(document, checker)
     for index, stage_document in enumerate(documents):
         own = document["stages"][index] if document.get("stages") else document
-        used = as_used(stage_document, own, documents[index + 1 :], policy)
+        used = as_used(stage_document, own, documents[index + 1 :], policy, checker)
         before = compile_stage(used, checker, policy, before, [stage.card for stage in stages])
         policy = before.card if before else None
         stages += [before] if before else []

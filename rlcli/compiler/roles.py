@@ -3,12 +3,14 @@
 from typing import Any
 
 from rlcli import registry
-from rlcli.algorithms.imitating import POLICY_KEYS, Cloning
+from rlcli.algorithms.imitating import POLICY_KEYS, SQIL, SQIL_STUDENTS, Imitating
 from rlcli.algorithms.networks import NOT_ARCHITECTURE
+from rlcli.algorithms.off_policy import OffPolicySettings
 from rlcli.compiler.checker import Checker
 from rlcli.compiler.stages import StagePlan
 from rlcli.policies.card import PolicyCard
 from rlcli.recipe.document import Document, as_document
+from rlcli.recipe.environment import Environment
 from rlcli.recipe.merging import merge
 from rlcli.rewards.settings import validate_reward
 
@@ -21,7 +23,9 @@ def _known(validate: Any, written: Any) -> Any:
         return None
 
 
-def as_used(stage: Document, own: Document, later: list[Document], policy: PolicyCard | None) -> Document:
+def as_used(
+    stage: Document, own: Document, later: list[Document], policy: PolicyCard | None, checker: Checker
+) -> Document:
     """`own` is what the stage itself wrote. `policy` is the one that it starts from."""
     written: Any = stage.get("algorithm")
     name = registry.plain_name(written.get("name")) if isinstance(written, dict) else ""
@@ -32,13 +36,31 @@ def as_used(stage: Document, own: Document, later: list[Document], policy: Polic
     unused += ["demonstrations"] if reward and not (kind.uses_demonstrations or reward.uses_demonstrations()) else []
     unused += ["steps"] if (algorithm := _known(registry.algorithms.validate, written)) and algorithm.epochs() else []
     stage = stage.without(*(key for key in unused if key not in own))
-    student = policy and as_document({"name": policy.algorithm["name"]} | policy.architecture, stage.place)
-    if issubclass(kind, Cloning):
-        student = student or next(filter(None, map(_policy_of, later)), None)
-    if student and (issubclass(kind, Cloning) or "student" in written.keys() & kind.model_fields.keys()):
-        (below := Document(stage.place)).put("student", student, stage.place)
-        stage["algorithm"] = merge(below, written)
+    if issubclass(kind, Imitating):
+        stage["algorithm"] = merge(_usual_student(kind, stage, later, policy, checker), written)
     return stage
+
+
+def _usual_student(
+    kind: Any, stage: Document, later: list[Document], policy: PolicyCard | None, checker: Checker
+) -> Document:
+    """The policy that the stage starts from, or else the one that a later stage describes."""
+    inherited = policy and as_document({"name": policy.algorithm["name"]} | policy.architecture, stage.place)
+    shape, found = inherited or next(filter(None, map(_policy_of, later)), None), Document(stage.place)
+    if kind is SQIL and "student" not in stage["algorithm"]:
+        name = shape and registry.plain_name(shape["name"])
+        if not (shape and issubclass(_known(registry.algorithms.find, name) or object, OffPolicySettings)):
+            return found
+        shape = merge(
+            as_document(next((x for x in SQIL_STUDENTS.values() if x["name"] == name), {}), stage.place), shape
+        )
+    elif not shape and any(isinstance(_known(registry.algorithms.validate, x.get("algorithm")), SQIL) for x in later):
+        environment = _known(Environment.model_validate, stage.get("environment"))
+        if task := environment and checker.probed(environment, stage, "environment"):
+            shape = as_document(SQIL_STUDENTS.get(task.actions.kind, {"name": "ppo"}), stage.place).only(*POLICY_KEYS)
+    if shape:
+        found.put("student", shape, stage.place)
+    return found
 
 
 def _policy_of(stage: Document) -> Document | None:

@@ -155,11 +155,11 @@ def _find_saved(
         raise SettingError("from", f"{name} is neither an earlier stage nor a run.{suggest(name, stages)}")
     else:
         try:
-            card = read_card(source := checker.services.find_policy(Path(name)))
+            card = read_card(source := checker.services.find_policy(Path(name), with_reward=True))
         except InputError as error:
             raise SettingError("from", str(error)) from None
     if card.reward is None:
-        raise SettingError("from", f"{name} holds no learned reward, in its stage {card.stage}.")
+        raise SettingError("from", f"the stage {card.stage} has no learned reward.")
     if mismatch := space_mismatch(card, task):
         raise SettingError("from", mismatch.replace("the policy", "the reward"))
     if card.transforms != task.transforms:

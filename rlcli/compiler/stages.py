@@ -125,7 +125,8 @@ def _check_fit(document: Document, checker: Checker, algorithm: AlgorithmSetting
     for part in (algorithm, algorithm.acting):
         if kind not in part.action_spaces:
             message = f"{part.name} takes {' or '.join(part.action_spaces)} actions, and {task.settings.id} has {kind}."
-            checker.refuse(document, ["algorithm", "name"], f"{message} ppo takes any kind.")
+            key = "name" if part is algorithm else "student"
+            checker.refuse(document, ["algorithm", key], f"{message} ppo takes any kind.")
             return
     if algorithm.masked and not task.has_action_masks:
         checker.refuse(document, ["algorithm", "name"], f"{name} needs an environment with `action_masks()`.")

@@ -1,5 +1,6 @@
 """Finds a stage's demonstrations, and holds them against its environment."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,12 +9,13 @@ from rlcli import registry
 from rlcli.compiler.checker import Checker
 from rlcli.compiler.handover import space_mismatch
 from rlcli.demonstrations.episodes import Demonstrations
+from rlcli.demonstrations.sources import FORMATS
 from rlcli.environments.facts import TaskFacts
 from rlcli.errors import InputError, SettingError
 from rlcli.machine import total_memory
 from rlcli.policies.card import PolicyCard, read_card
 from rlcli.recipe.demonstrations import DemonstrationSettings
-from rlcli.recipe.loading import find_recipe
+from rlcli.recipe.loading import bundled_recipes, find_recipe
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,20 @@ def read_episodes(settings: DemonstrationSettings, task: TaskFacts, checker: Che
     """Stages that name the same episodes share them."""
     from rlcli.demonstrations.reading import read_demonstrations
 
+    if (path := Path(settings.path or "")).name and _is_an_expert(path):
+        raise SettingError("path", f"{path.name} is a run, a recipe or a model. Write it as `expert`.")
     key = settings.model_dump_json(), repr((task.observations.raw, task.actions.raw, task.max_episode_steps))
     if key not in checker.episodes:
         checker.episodes[key] = read_demonstrations(
             settings, task, trust_code=checker.services.trust_code, memory=total_memory()
         )
     return checker.episodes[key]
+
+
+def _is_an_expert(path: Path) -> bool:
+    if not os.path.exists(path):  # noqa: PTH110 (false for any unusable name)
+        return path.name in bundled_recipes()
+    return path.suffix.lower() in (".zip", ".yaml", ".yml") or (path / "checkpoints").is_dir()
 
 
 def find_expert(name: str, task: TaskFacts, checker: Checker) -> Expert:
@@ -57,6 +67,8 @@ def find_expert(name: str, task: TaskFacts, checker: Checker) -> Expert:
 
 def _expert_and_card(name: str, checker: Checker) -> tuple[Expert, PolicyCard | None]:
     path, services = Path(name), checker.services
+    if path.suffix.lower() in FORMATS:
+        raise InputError(f"{path.name} holds episodes, and no policy. Write it as `path`.")
     if path.suffix.lower() == ".zip":
         if not path.is_file():
             raise InputError(f"there is no file {path}.")

@@ -43,6 +43,18 @@ def _listed(patterns: str | Sequence[str]) -> Sequence[str]:
     return [patterns] if isinstance(patterns, str) else patterns
 
 
+def _refuse_repeats(table: Table, found: dict[Role, list[int]]) -> None:
+    """Two parts of an observation may hold the same, as a position and an achieved goal do."""
+    taken: dict[int, Role] = {}
+    for role in (role for role in found if role[0] in ("observations", "next_observations", "actions")):
+        for index in found[role]:
+            if index in taken and (taken[index] == role or "actions" in (taken[index][0], role[0])):
+                uses = " and ".join(dict.fromkeys((taken[index][0], role[0])))
+                message = f"{table.path}: the column {table.headings[index]} is taken twice, for {uses}."
+                raise SettingError(f"columns.{role[0]}", message)
+            taken[index] = role
+
+
 class ColumnFinder:
     def __init__(self, columns: Columns, task: TaskFacts) -> None:
         self.wants: dict[Role, _Want] = {}
@@ -80,6 +92,7 @@ class ColumnFinder:
         if missing := keys - ({key for setting, key in found if setting == "next_observations"} or keys):
             message = f"{table.path} has next observations, but none for {', '.join(sorted(missing))}."
             raise SettingError("columns.next_observations", message)
+        _refuse_repeats(table, found)
         return found
 
     def _indices(self, table: Table, role: Role, want: _Want) -> list[int]:

@@ -30,6 +30,8 @@ def read_pairs(path: Path, demonstrations: Demonstrations, length: int) -> tuple
                     try:
                         starts.append([_start(cells, side, demonstrations, length) for side in _SIDES])
                         labels.append(_label(cells["preferred"]))
+                        if starts[-1][0] == starts[-1][1] and labels[-1] != _LABELS["equal"]:
+                            raise ValueError("it prefers a fragment to itself.")
                     except ValueError as error:
                         raise table.error(line, str(error)) from None
     except BadFile as error:

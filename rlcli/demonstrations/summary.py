@@ -60,14 +60,26 @@ def _ranges(values: np.ndarray, part: Part) -> str:
     else:
         kind = f"{'x'.join(map(str, part.raw.shape))} {'images' if part.is_image else 'values'}"
         text = f"{kind}, {_beside(least.min(), most.max(), low.min(), high.max())}"
+    return "; ".join(filter(None, (text, _outside(values, part))))
+
+
+def stray_observations(demonstrations: Demonstrations, task: TaskFacts) -> list[str]:
+    """Tasks do leave their own bounds, so this is no error. But it is how swapped columns and other units show."""
+    found = (_outside(demonstrations.observations[key], part) for key, part in task.observations.parts.items())
+    return [f"The demonstrations' observations are {text}. Check their order and units." for text in found if text]
+
+
+def _outside(values: np.ndarray, part: Part) -> str:
+    values = values.reshape(len(values), -1)
+    least, most = values.min(axis=0), values.max(axis=0)
     with np.errstate(over="ignore"):
         # The values were rounded to this type, so the bounds are too.
-        low, high = low.astype(values.dtype), high.astype(values.dtype)
-    if len(outside := np.flatnonzero((least < low) | (most > high))):
-        steps, first = ((values < low) | (values > high)).any(axis=1).sum(), outside[0]
-        example = _beside(least[first], most[first], low[first], high[first])
-        text += f"; outside the bounds in {steps:,} of {len(values):,} steps, as at [{first}]: {example}"
-    return text
+        low, high = (bound.reshape(-1).astype(values.dtype) for bound in bounds(part))
+    if not len(outside := np.flatnonzero((least < low) | (most > high))):
+        return ""
+    steps, first = ((values < low) | (values > high)).any(axis=1).sum(), outside[0]
+    example = _beside(least[first], most[first], low[first], high[first])
+    return f"outside the bounds in {steps:,} of {len(values):,} steps, as at [{first}]: {example}"
 
 
 def _beside(least: float, most: float, low: float, high: float) -> str:

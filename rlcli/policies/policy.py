@@ -65,7 +65,7 @@ class Policy:
         for key, part in parts.items():
             if not all_finite(part):
                 raise InputError("The observation holds NaN or infinity.")
-            if key in self._choices and not _among(part, self._choices[key]):
+            if key in self._choices and not among(part, self._choices[key]):
                 raise InputError(f"The observation's `{key}` is not in {self._choices[key]}.")
             if single:
                 parts[key] = part[None]
@@ -103,6 +103,6 @@ class Policy:
         return actions, *(state[name] for name in self._blank)
 
 
-def _among(values: np.ndarray, space: Any) -> bool:
+def among(values: np.ndarray, space: Any) -> bool:
     counted, sizes = values - space.start, space.n if hasattr(space, "n") else space.nvec
     return bool(((counted >= 0) & (counted < sizes) & (counted % 1 == 0)).all())

@@ -6,14 +6,16 @@ import numpy as np
 import torch
 
 from rlcli.engine.compiled import in_torch
+from rlcli.environments.formats import all_finite
 from rlcli.errors import InputError
+from rlcli.policies.policy import among
 from rlcli.policies.snapshot import Snapshot
 from rlcli.rewards.networks import RewardBlueprint, RewardNetwork
 
 
 def saved_network(snapshot: Snapshot) -> RewardNetwork:
     if (card := snapshot.card).reward is None:
-        raise InputError(f"The stage {card.stage} has no learned reward. Name one that has, with --stage.")
+        raise InputError(f"The stage {card.stage} has no learned reward.")
     settings = card.reward.validated()
     # Building draws first weights, which must not disturb the caller's generator.
     with torch.random.fork_rng(devices=[]):
@@ -50,18 +52,36 @@ class LearnedReward(torch.nn.Module):
 
     def predict(self, observation: Any, action: Any, next_observation: Any, terminated: Any = False) -> Any:
         """The reward of one raw transition, or of each of a batch."""
-        form, shapes = self.card.observations, [part.raw.shape for part in self.parts.values()]
-        shapes += [self.card.actions.raw.shape, *shapes]
-        try:
-            given = [*form.split(observation).values(), action, *form.split(next_observation).values()]
-            arrays = [np.asarray(part, np.float32) for part in given]
-            single = [array.shape for array in arrays] == shapes
-            arrays = [array[None] for array in arrays] if single else arrays
-            flags = np.broadcast_to(terminated, size := len(arrays[0]))
-            if [array.shape for array in arrays] != [(size, *shape) for shape in shapes]:
-                raise ValueError
-        except (LookupError, TypeError, ValueError):
-            spaces = f"{form.raw} and {self.card.actions.raw}"
-            raise InputError(f"The transition does not fit {spaces}, alone or as a batch.") from None
+        before, after = (
+            self._split(name, x) for name, x in (("observation", observation), ("next_observation", next_observation))
+        )
+        given = [*before, ("action", action, self.card.actions.raw), *after]
+        arrays = [_as_floats(*argument) for argument in given]
+        single = arrays[0].shape == given[0][2].shape
+        batch = () if single else arrays[0].shape[:1]
+        for array, (name, _, space) in zip(arrays, given, strict=True):
+            if array.shape != (shape := (*batch, *space.shape)):
+                raise InputError(f"{name} has the shape {array.shape}, where {shape} is needed.")
+            if not all_finite(array) or (hasattr(space, "start") and not among(array, space)):
+                raise InputError(f"{name} is not in {space}.")
+        if np.shape(terminated) not in ((), batch):
+            raise InputError(f"terminated has the shape {np.shape(terminated)}, where {batch} is needed.")
+        arrays = [array[None] for array in arrays] if single else arrays
+        flags = np.broadcast_to(terminated, len(arrays[0]))
         rewards = self.score(*arrays, flags)
         return rewards.item() if single else rewards
+
+    def _split(self, name: str, observation: Any) -> list[tuple[str, Any, Any]]:
+        form = self.card.observations
+        try:
+            parts = form.split(observation)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"{name} does not have the parts {', '.join(self.parts)}.") from None
+        return [(f"{name}[{key!r}]" if form.keyed else name, x, self.parts[key].raw) for key, x in parts.items()]
+
+
+def _as_floats(name: str, value: Any, space: Any) -> np.ndarray:
+    try:
+        return np.asarray(value, np.float32)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is not in {space}.") from None

@@ -1,6 +1,7 @@
 """Finds a recipe, and folds what it extends and the overrides into one document."""
 
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ import numpy as np
 
 from rlcli.errors import InputError, Problem, suggest
 from rlcli.recipe.document import Document, as_document
-from rlcli.recipe.merging import apply_override, overlay, parse_override, tidy, without_claims
+from rlcli.recipe.merging import SOURCES, apply_override, overlay, parse_override, tidy, without_claims
 from rlcli.recipe.yaml_text import read_yaml
 
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -81,11 +82,17 @@ def parse_overrides(overrides: Overrides, problems: list[Problem]) -> list[Docum
         overrides = [overrides]
     changes = [parse_override(text, problems) for text in overrides]
     # Naming another component starts afresh, which must not discard a setting given earlier on the line.
-    return sorted(changes, key=lambda change: not _names_a_component(change))
+    return sorted(changes, key=_depth_of_name)
 
 
-def _names_a_component(change: Document) -> bool:
-    return any(isinstance(change.get(key), dict) and "name" in change[key] for key in ("algorithm", "reward"))
+def _depth_of_name(change: Document) -> float:
+    """How far down it names a component, or a source of demonstrations."""
+    depths = [math.inf]
+    for key, value in change.items():
+        if isinstance(value, Document):
+            names = SOURCES if key == "demonstrations" else {"name"}
+            depths.append(0 if names & value.keys() else 1 + _depth_of_name(value))
+    return min(depths)
 
 
 def _as_data(value: Any) -> Any:

@@ -10,7 +10,7 @@ from rlcli.recipe.yaml_text import MAX_DEPTH, parse_yaml
 from rlcli.registry import plain_name
 
 _SHORT_FOR = {"environment": "id", "algorithm": "name", "student": "name", "reward": "name", "demonstrations": "path"}
-_SOURCES = {"path", "minari", "expert"}
+SOURCES = {"path", "minari", "expert"}
 
 
 def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) -> Any:
@@ -69,7 +69,7 @@ def merge(base: Document, over: Document) -> Document:
 
 def _starts_afresh(key: str, below: Document, value: Document) -> bool:
     if key == "demonstrations":
-        return bool(_SOURCES & set(value) and _SOURCES & set(below) - set(value))
+        return bool(SOURCES & set(value) and SOURCES & set(below) - set(value))
     if key in ("algorithm", "student", "reward"):
         return "name" in value and "name" in below and plain_name(value["name"]) != plain_name(below["name"])
     shapes = {"linear", "exponential", "cosine", "piecewise"}
@@ -80,13 +80,18 @@ def without_claims(document: Document) -> Document:
     """`expect` belongs to a recipe as written, so whatever changes the recipe drops it."""
     result = document.without()
     if isinstance(evaluation := result.get("evaluation"), Document):
-        result["evaluation"] = evaluation = evaluation.without("expect")
+        result["evaluation"] = evaluation = _without_expect(evaluation)
         if isinstance(scenarios := evaluation.get("scenarios"), Document):
             evaluation["scenarios"] = scenarios = scenarios.without()
-            scenarios.update({k: v.without("expect") for k, v in scenarios.items() if isinstance(v, Document)})
+            scenarios.update({k: _without_expect(v) for k, v in scenarios.items() if isinstance(v, Document)})
     if isinstance(stages := result.get("stages"), list):
         result["stages"] = [without_claims(stage) if isinstance(stage, Document) else stage for stage in stages]
     return result
+
+
+def _without_expect(section: Document) -> Document:
+    # A run's recipe has an empty one, and dropping that would look like a change.
+    return section.without("expect") if section.get("expect") is not None else section.without()
 
 
 def parse_override(text: str, problems: list[Problem]) -> Document:

@@ -69,7 +69,7 @@ STAGE_KEYS = tuple(key for key in Stage.model_fields if key != "name")
 
 def resolved_recipe(header: Header, stages: list[Stage]) -> dict[str, Any]:
     """The recipe as plain data, with every default written out."""
-    written = [stage.model_dump() for stage in stages]
+    written = [stage.model_dump(exclude={"steps"} if stage.algorithm.epochs() else None) for stage in stages]
     if [stage.name for stage in stages] == [FIRST_STAGE]:
-        return header.model_dump() | {key: written[0][key] for key in STAGE_KEYS}
+        return header.model_dump() | {key: value for key, value in written[0].items() if key != "name"}
     return header.model_dump() | {"stages": written}

@@ -1,5 +1,6 @@
 """What a reward or a bonus declares about itself, without importing torch."""
 
+import re
 from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
@@ -96,6 +97,8 @@ class RewardSettings(RewardPart):
 
 def validate_reward(written: Any) -> RewardSettings:
     written = {} if written is None else written
+    if isinstance(written, dict) and re.search(r"[\[(*]", str(written.get("name"))):
+        raise ValueError(f'takes a name. For arithmetic, write {{expression: "{written["name"]}"}}.')
     if isinstance(written, dict) and "name" not in written:
         written = {"name": "expression" if "expression" in written else "environment"} | written
     return registry.rewards.validate(written)

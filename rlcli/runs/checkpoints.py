@@ -128,10 +128,18 @@ class Checkpoints:
                 return path
         raise InputError(f"{self.run} has no {kind} checkpoint of a stage called {stage}.{suggest(stage, by_stage)}")
 
+    def reward_file(self, kind: str = "last") -> Path:
+        """The policy file of the latest stage that has a learned reward."""
+        paths = [self.policy_file(kind), *self.folder.glob(f"stages/*/{kind.lower()}/{POLICY_FILE}")]
+        if not (steps := {path: card.step for path in paths if (card := read_card(path)).reward}):
+            raise InputError(f"{self.run} has no learned reward.")
+        return max(steps, key=steps.__getitem__)
 
-def find_policy(path: Path) -> Path:
-    """The policy file of a run, of one checkpoint's folder, or the file itself."""
-    for candidate in (path, path / POLICY_FILE):
+
+def find_policy(path: Path, with_reward: bool = False) -> Path:
+    """The policy file of a run, of a stage's or a checkpoint's folder, or the file itself."""
+    for candidate in (path, path / POLICY_FILE, path / "last" / POLICY_FILE):
         if candidate.suffix == ".safetensors" and candidate.is_file():
             return candidate
-    return Checkpoints(Run.open(path).path).policy_file()
+    checkpoints = Checkpoints(Run.open(path).path)
+    return checkpoints.reward_file() if with_reward else checkpoints.policy_file()

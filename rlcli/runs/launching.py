@@ -9,6 +9,7 @@ from typing import Any
 
 from rlcli import files, trust
 from rlcli.compiler.pipeline import Pipeline
+from rlcli.demonstrations.summary import stray_observations
 from rlcli.errors import InputError, Problem
 from rlcli.recipe.document import as_document
 from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, parse_overrides
@@ -44,6 +45,9 @@ def start(
     from rlcli.runs.training import choose_device, train_to_the_end
 
     preparation.fetch_libraries(pipeline, observer)
+    for stage in pipeline.stages:
+        for text in stray_observations(stage.sources.episodes, stage.task) if stage.sources.episodes else ():
+            observer.note(text)
     if recipes := preparation.expert_recipes(pipeline):
         policies = {recipe: expert_policy(recipe, trust_code, observer) for recipe in recipes}
         if pipeline.header.imports:
@@ -138,7 +142,10 @@ def _with_further_stage(pipeline: Pipeline, steps: Any, trust_code: bool) -> Pip
     further = stages[-1].model_copy(update={"name": f"further-{number}", "algorithm": stages[-1].algorithm.continued()})
     document = as_document(resolved_recipe(pipeline.header, [*stages, further]), "--set")
     document["stages"][-1] = without_claims(document["stages"][-1])
-    document["stages"][-1]["steps"] = steps
+    if further.algorithm.epochs():
+        document["stages"][-1]["algorithm"]["n_epochs"] = steps
+    else:
+        document["stages"][-1]["steps"] = steps
     return gate.compile_trusted(LoadedRecipe(document), trust_code)
 
 

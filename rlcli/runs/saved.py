@@ -39,11 +39,21 @@ class Trial:
 
 class SavedPolicy:
     def __init__(
-        self, run: str | os.PathLike[str], checkpoint: str, stage: str | None, trust_code: bool, observer: Observer
+        self,
+        run: str | os.PathLike[str],
+        checkpoint: str,
+        stage: str | None,
+        trust_code: bool,
+        observer: Observer,
+        for_reward: bool = False,
     ) -> None:
         self.run, self.trust_code, self.observer = Run.open(run), trust_code, observer
         checkpoints = Checkpoints(self.run.path)
-        self.file: Path = checkpoints.policy_file(checkpoint, stage)
+        self.file: Path = (
+            checkpoints.reward_file(checkpoint)
+            if for_reward and not stage
+            else checkpoints.policy_file(checkpoint, stage)
+        )
         self.card: PolicyCard = read_card(self.file)
         progress = checkpoints.progress()
         self.exact = not progress or progress.exact

@@ -141,10 +141,48 @@ def test_stages_clone_the_next_stages_actor_learn_a_reward_and_reuse_it(name):
     assert not all(adapt[key].equal(infer[key]) for key in acting)
     assert all(infer[key].allclose(clone[key.replace("_target", "")]) for key in infer if "actor_target" in key)
     assert [value.equal(adapt[key]) for key, value in infer.items() if key.startswith("reward.")].count(True) > 4
-    assert "has no learned reward" in refusal("export", "run", "--reward", "--out", "reward.pt2")
-    rlcli("export", "run", "--stage", "infer", "--reward", "--out", "reward.pt2")
+    assert "has no learned reward" in refusal("export", "run", "--stage", "tune", "--reward", "--out", "reward.pt2")
+    rlcli("export", "run", "--reward", "--out", "reward.pt2")
+    assert api.load_reward("run").card.stage == "adapt"
     rlcli("train", "run/recipe.yaml", "--out", "again")
     assert_same_run("run", "again")
+
+
+@pytest.mark.parametrize(("actions", "student"), [("box", "sac"), ("discrete", "dqn")])
+def test_sqil_follows_cloning_with_no_student_named(actions, student):
+    demonstrate(Toy(actions=actions))
+    stages = [{"name": "clone", "algorithm": BC}, {"algorithm": "sqil", "steps": 104}]
+    train(environment=toy(kwargs={"actions": actions}), demonstrations="shown.npz", stages=stages)
+    assert [api.load("run", stage=name).card.algorithm["name"] for name in ("clone", None)] == [student] * 2
+
+
+def test_a_cloning_run_takes_more_epochs():
+    demonstrate(Toy())
+    train(environment=toy(), demonstrations="shown.npz", algorithm=BC, steps=None)
+    assert rlcli_json("train", "run/recipe.yaml", "--set", "algorithm.n_epochs=2", "--out", "two")["steps"] == 2
+    assert rlcli_json("train", "--resume", "run", "--set", "steps=3")["steps"] == 4 + 3
+
+
+def test_a_setting_survives_a_new_source_later_on_the_line():
+    demonstrate(Toy())
+    file = recipe(environment=toy(), demonstrations={"expert": "nobody"}, algorithm=BC, steps=None)
+    changes = ["--set", "demonstrations.episodes=2", "--set", "demonstrations.path=shown.npz"]
+    assert "episodes      2, with" in rlcli("check", file, *changes, "--trust-code").stdout
+
+
+def test_swapped_or_repeated_columns_are_pointed_out():
+    Path("log.csv").write_text("speed,cos,sin,torque\n5,1,0,0\n6,0,1,1\n")
+    keys = {"environment": "Pendulum-v1", "algorithm": BC, "steps": None}
+    swapped, leaking = (
+        recipe(
+            f"{names[0]}.yaml",
+            demonstrations={"path": "log.csv", "columns": {"observations": names, "actions": "torque"}},
+            **keys,
+        )
+        for names in (["speed", "cos", "sin"], ["cos", "sin", "torque"])
+    )
+    assert "outside the bounds in 2 of 2 steps" in rlcli("train", swapped).stderr
+    assert "torque is taken twice, for observations and actions" in refusal("train", leaking)
 
 
 def test_an_expert_that_is_a_recipe_is_trained_once():
@@ -189,8 +227,10 @@ def test_large_demonstrations_stay_outside_and_are_checked_before_resuming(monke
     [
         ({"algorithm": BC, "steps": 500}, "steps: bc takes no steps in the environment"),
         ({"algorithm": BC | {"student": "recurrent_ppo"}}, "a policy of recurrent_ppo cannot be cloned"),
-        ({"algorithm": BC | {"student": "dqn"}}, "dqn takes Discrete actions"),
+        ({"algorithm": BC | {"student": "dqn"}}, "algorithm.student: dqn takes Discrete actions"),
         ({"algorithm": BC | {"student": {"name": "ppo", "gamma": 0.9}}}, "algorithm.student.gamma: has no effect"),
+        ({"algorithm": BC, "demonstrations": "pendulum-sac"}, "Write it as `expert`"),
+        ({"algorithm": BC, "demonstrations": {"expert": "shown.npz"}}, "Write it as `path`"),
         ({"algorithm": DAGGER, "steps": 8}, "so it needs an `expert`"),
         ({"algorithm": {"name": "sqil", "student": "ppo"}, "steps": 8}, "must have a replay buffer"),
         ({"stages": [{"algorithm": "ppo", "steps": 8}]}, "demonstrations: no stage learns from them"),

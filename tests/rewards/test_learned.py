@@ -119,6 +119,9 @@ def test_a_file_of_pairs_teaches_a_reward_that_another_run_reuses():
     reward, seen = api.load_reward("judged"), [0, 2, 2]
     assert reward.predict(seen, [0.8, 2, 2], seen) > reward.predict(seen, [-1.8, 2, 2], seen) + 1
 
+    with pytest.raises(api.InputError, match=r"action has the shape \(\), where \(3,\)"):
+        reward.predict(seen, 0.5, seen)
+
     keys = {"environment": toy(kwargs={"pay": -1}), "algorithm": quick("sac") | {"learning_rate": 0.01}, "steps": 400}
     train("reused", reward={"name": "saved", "from": "judged"}, **keys)
     shutil.rmtree("judged")
@@ -163,6 +166,7 @@ def test_the_tasks_reward_does_not_choose_the_best_checkpoint():
         ({"reward": {"bonuses": [{"name": "vime", "etta": 1}]}}, "reward.bonuses[0].etta: vime has no such setting"),
         (paid_by("gail", bonuses=[{"name": "expression", "expression": "reward"}]), "which is hidden while gail"),
         (paid_by("gail", every=500), "reward.every: gail would learn nothing in 128 steps."),
+        ({"reward": "obs[0]-1"}, 'For arithmetic, write {expression: "obs[0]-1"}.'),
         (paid_by("saved"), "reward.from: earlier is neither an earlier stage nor a run."),
         (paid_by("preferences", fragment=30), "reward.fragment: is longer than an episode"),
         (paid_by("gail") | {"demonstrations": "unmarked.npz"}, "demonstrations.ends: the episodes do not say why"),

@@ -1,5 +1,6 @@
 """Fits any algorithm's actor to labelled observations, by imitation's loss."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -80,7 +81,10 @@ class CloningLearner(Learner):
         self.figures |= {"train/loss": loss, "train/neglogp": neglogp, "train/learning_rate": rate}
 
     def _take_step(self, observations: Any, actions: Tensor) -> Tensor:
-        found = self._loss(_AsPolicy(self.actor.train(), self.settings.l2_weight), observations, actions)
+        with warnings.catch_warnings():
+            # It takes a plain dict, and warns that it is not its own kind.
+            warnings.filterwarnings("ignore", "trying to unwrap")
+            found = self._loss(_AsPolicy(self.actor.train(), self.settings.l2_weight), observations, actions)
         self.optimizer.minimize(found.loss)
         return torch.stack([found.loss, found.neglogp]).detach()
 

@@ -37,6 +37,8 @@ class SB3Actor(Actor):
 
     def log_prob(self, observation: Any, action: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
         policy, space = self.policy, self.policy.action_space
+        if hasattr(policy, "q_net"):
+            return policy.q_net(observation).log_softmax(1).gather(1, action.long())[:, 0], None
         if not isinstance(space, spaces.Box):
             choices = policy.get_distribution(observation)
             return choices.log_prob(action[:, 0] if isinstance(space, spaces.Discrete) else action), choices.entropy()

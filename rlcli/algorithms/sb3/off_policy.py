@@ -1,5 +1,6 @@
 """Learners for the algorithms that keep a replay buffer."""
 
+import re
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -82,7 +83,7 @@ class OffPolicyLearner(SB3Learner):
         if algorithm != self.setup.blueprint.settings.name or critics - (own.keys() & weights.keys()):
             weights = {name: own[name] if name in critics else weights[name] for name in own}
             # Cloning trains the actor alone.
-            weights = {name: weights[name.replace(".actor_target.", ".actor.")] for name in own}
+            weights = {name: weights[re.sub(r"\.(actor|q_net)_target\.", r".\1.", name)] for name in own}
         self.actor.load_state_dict(weights)
 
     def _noises(self) -> list[Any]:
