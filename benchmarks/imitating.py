@@ -108,9 +108,10 @@ def normalized(task: Task, score: float, seed: int) -> float:
 def main(
     only: Annotated[str, typer.Option(help="Only the jobs whose names, such as cartpole-gail, match.")] = "",
     bad: Annotated[bool, typer.Option(help="Learn from the bad teachers, on the first seed.")] = False,
+    first_seed: int = SEEDS[0],
     processes: int = 2,
 ) -> None:
-    seeds = SEEDS[:1] if bad else SEEDS
+    seeds = range(first_seed, first_seed + (1 if bad else len(SEEDS)))
     jobs = [
         (name, task, method)
         for name, task in TASKS.items()

@@ -1,7 +1,7 @@
 """Settings of the rewards that are learned on imitation's networks."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from rlcli.environments.facts import TaskFacts
 
 _REPLAY_MEMORY = 20_000
+GradientPenalty = Annotated[
+    NonNegative, Field(description="Weight of the squared slope of the discriminator, between the two sides' steps.")
+]
 
 
 class LearnedReward(RewardSettings):
@@ -63,9 +66,7 @@ class _Adversarial(LearnedReward):
         description="The learner's latest steps that minibatches are drawn from. Default: `every`, or "
         f"{_REPLAY_MEMORY:,} for an algorithm that replays.",
     )
-    gradient_penalty: NonNegative = Field(
-        0.1, description="Weight of the squared slope of the discriminator, between the two sides' steps."
-    )
+    gradient_penalty: GradientPenalty = 0.1
 
     needs_imitation = True
 
@@ -90,6 +91,8 @@ class AIRL(_Adversarial, MaximumEntropyReward):
     """Adversarial inverse reinforcement learning (Fu, Luo and Levine, 2018), with an absorbing state."""
 
     name: Literal["airl"] = "airl"
+    # Its reward must be steep enough in the action to outweigh the entropy.
+    gradient_penalty: GradientPenalty = 0.01
 
     model = "rlcli.rewards.adversarial:AIRLModel"
 
