@@ -28,19 +28,22 @@ def transfer(seed: int) -> tuple[float, float, float]:
     return learned.return_mean, reused, final_return(anew)
 
 
-def main(only: str = "", processes: int = 2) -> None:
+def main(only: str = "", first_seed: int = SEEDS[0], processes: int = 2) -> None:
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
-        show("recipe", "bonus", "mean return", "each seed", heading=True)
+        if any(only in name for name in SPARSE):
+            show("recipe", "bonus", "mean return", "each seed", heading=True)
         for (name, seeds), bonuses in product(SPARSE.items(), (["vime"], [])):
             if only in name:
                 written = {"extends": name, "threads": 1, "reward": {"bonuses": bonuses}, "evaluation": {"every": 0}}
-                returns = list(pool.map(final_return, [written | {"seed": seed} for seed in range(seeds)]))
+                returns = list(
+                    pool.map(final_return, [written | {"seed": seed} for seed in range(first_seed, first_seed + seeds)])
+                )
                 each = ", ".join(f"{value:.2f}" for value in returns)
                 show(f"`{name}`", "".join(bonuses) or "none", f"{fmean(returns):.2f}", each)
         if only in "navigation-gcl":
             show("seed", "`navigation-gcl`", "on its cost", "on the task's reward", "normalized", heading=True)
-            floor = random_return("rlcli/Navigation-v0")
-            for seed, (own, reused, best) in zip(SEEDS, pool.map(transfer, SEEDS), strict=True):
+            floor, fresh = random_return("rlcli/Navigation-v0"), range(first_seed, first_seed + len(SEEDS))
+            for seed, (own, reused, best) in zip(fresh, pool.map(transfer, fresh), strict=True):
                 show(seed, f"{own:.1f}", f"{reused:.1f}", f"{best:.1f}", f"{(reused - floor) / (best - floor):.2f}")
 
 

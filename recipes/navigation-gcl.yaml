@@ -1,7 +1,8 @@
 description: Learn a cost from 40 demonstrations by guided cost learning, and a policy with it.
 extends: navigation-ppo
 demonstrations: {expert: navigation-ppo, episodes: 40}
-reward: gcl
+# The cost must fall along each demonstration, and smoothly. It then also suits a policy that starts afresh.
+reward: {name: gcl, monotonic: 100, margin: 0.02, constant_rate: 10}
 steps: 400_000
 algorithm:
   n_steps: 100  # whole episodes, each played by one policy

@@ -55,6 +55,7 @@ class GCLModel(FittedReward):
         if len(Trajectories(recent, self.horizon).episodes):
             self.past = [*self.past, (self.acting, recent)][-self.settings.policies :]
             self.fit(self._minibatches())
+            self.network.demonstrated_cost.fill_(self.figures["demonstrated_cost"])
         self.acting = self.setup.policy.freeze()
 
     def _minibatches(self) -> Iterator[tuple[Any, ...]]:
@@ -86,7 +87,8 @@ class GCLModel(FittedReward):
         loss, sample_size = likelihood_loss((costs + efforts).sum(1), log_densities)
         bends, climbs = regularizers(costs, 1 - inputs[-1].float().view(-1, self.horizon), self.settings.margin)
         penalty = self.settings.constant_rate * bends + self.settings.monotonic * climbs
-        return {"loss": loss + penalty, "effective_sample_size": sample_size}
+        shown = (costs + efforts).chunk(2)[0].mean()
+        return {"loss": loss + penalty, "effective_sample_size": sample_size, "demonstrated_cost": shown}
 
     def state(self) -> dict[str, Any]:
         past = [(policy, vars(steps)) for policy, steps in self.past]

@@ -1,6 +1,7 @@
 """The cost, and the loss by which it is learned."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from rlcli.plugin.learning import RewardBlueprint, RewardNetwork
 class CostNetwork(RewardNetwork):
     """c(x, u) = |A f(x) + b|^2 + |w u|^2, with one learned w for each entry of the action."""
 
+    demonstrated_cost: Tensor
+
     def __init__(self, blueprint: RewardBlueprint) -> None:
         super().__init__(blueprint)
         settings = blueprint.settings
@@ -19,6 +22,11 @@ class CostNetwork(RewardNetwork):
         hidden = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
         self.residuals = nn.Sequential(*hidden, nn.Linear(sizes[-1], settings.features))
         self.effort = nn.Parameter(torch.full((self.action_size,), 0.1 * settings.use_action), settings.use_action)
+        self.register_buffer("demonstrated_cost", torch.zeros(()))
+
+    def forward(self, *inputs: Any) -> Tensor:
+        # The loss leaves a constant free, and a large one drowns the rest once rewards are normalized.
+        return super().forward(*inputs) + (1 - self.absorbs) * self.demonstrated_cost
 
     def state_cost(self, state: Tensor) -> Tensor:
         return self.residuals(state).square().sum(1)
