@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 import rlcli
-from benchmarks.imitating import EPISODES, SEEDS, final_return, random_return
+from benchmarks.imitating import EPISODES, SEEDS, expert_return, final_return, random_return
 from benchmarks.tables import show
 from rlcli.runs.observer import Observer
 
@@ -19,13 +19,13 @@ SPARSE = {"mountaincar-vime": 5, "swingup-vime": 3, "halfcheetah-vime": 3}
 
 
 def transfer(seed: int) -> tuple[float, float, float]:
-    """GCL's own policy, a new one on its frozen cost, and one on the task's reward: the last two from new starts."""
+    """GCL's own policy, a new one on its frozen cost from new starts, and the teacher."""
     common: dict[str, Any] = {"seed": seed, "threads": 1, "evaluation": {"episodes": EPISODES, "every": 0}}
     anew = common | {"extends": "navigation-ppo", "environment": {"kwargs": {"starts": "new"}}}
     with tempfile.TemporaryDirectory() as folder:
         learned = rlcli.train(common | {"extends": "navigation-gcl"}, out=Path(folder), observer=Observer())
         reused = final_return(anew | {"reward": {"name": "saved", "from": folder}})
-    return learned.return_mean, reused, final_return(anew)
+    return learned.return_mean, reused, expert_return("navigation-ppo", seed)
 
 
 def main(only: str = "", first_seed: int = SEEDS[0], processes: int = 2) -> None:
@@ -41,7 +41,7 @@ def main(only: str = "", first_seed: int = SEEDS[0], processes: int = 2) -> None
                 each = ", ".join(f"{value:.2f}" for value in returns)
                 show(f"`{name}`", "".join(bonuses) or "none", f"{fmean(returns):.2f}", each)
         if only in "navigation-gcl":
-            show("seed", "`navigation-gcl`", "on its cost", "on the task's reward", "normalized", heading=True)
+            show("seed", "`navigation-gcl`", "on its cost", "teacher", "normalized", heading=True)
             floor, fresh = random_return("rlcli/Navigation-v0"), range(first_seed, first_seed + len(SEEDS))
             for seed, (own, reused, best) in zip(fresh, pool.map(transfer, fresh), strict=True):
                 show(seed, f"{own:.1f}", f"{reused:.1f}", f"{best:.1f}", f"{(reused - floor) / (best - floor):.2f}")
