@@ -19,6 +19,7 @@ class Catalog:
 
     def __init__(self, noun: str, group: str, base: str, hints: dict[str, str] | None = None) -> None:
         self.noun, self.group, self.base, self.hints = noun, group, base, hints or {}
+        self.base_name = base.partition(":")[2]
         self.registered: dict[str, Any] = {}
 
     @cached_property
@@ -53,8 +54,7 @@ class Catalog:
         except Exception as error:
             raise ValueError(f"the plugin {first.value} does not load: {describe(error)}") from error
         if not (isinstance(settings, type) and issubclass(settings, resolve_name(self.base))):
-            kind = self.base.partition(":")[2]
-            raise ValueError(f"the plugin {first.value} is not a subclass of rlcli.plugin.{kind}.")
+            raise ValueError(f"the plugin {first.value} is not a subclass of rlcli.plugin.{self.base_name}.")
         return settings
 
     def _hint(self, name: str) -> str:

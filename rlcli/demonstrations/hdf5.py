@@ -7,7 +7,7 @@ from typing import Any
 
 import h5py
 
-from rlcli.demonstrations.recording import BadFile
+from rlcli.demonstrations.recording import BadFile, LazyGroup
 
 
 @contextmanager
@@ -17,23 +17,12 @@ def open_hdf5(path: Path) -> Iterator[Mapping[str, Any]]:
         yield _Group(file, path)
 
 
-class _Group(Mapping[str, Any]):
+class _Group(LazyGroup):
     def __init__(self, group: h5py.Group, path: Path) -> None:
         self.group, self.path = group, path
-        self.children = dict.fromkeys(name for name in group if isinstance(name, str))
+        super().__init__(name for name in group if isinstance(name, str))
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.children)
-
-    def __len__(self) -> int:
-        return len(self.children)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self.children
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self:
-            raise KeyError(key)
+    def open(self, key: str) -> Any:
         # A soft link can lead through an external one.
         if not isinstance(self.group.get(key, getlink=True), h5py.HardLink):
             raise self._refusal(key, "is a link, and links are not followed")

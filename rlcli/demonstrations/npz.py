@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from rlcli.demonstrations.recording import BadFile
+from rlcli.demonstrations.recording import BadFile, LazyGroup
 from rlcli.errors import describe
 
 
@@ -46,24 +46,13 @@ class _Whole:
         return self.array[rows]
 
 
-class _Group(Mapping[str, Any]):
+class _Group(LazyGroup):
     def __init__(self, archive: zipfile.ZipFile, prefix: str, trust_code: bool) -> None:
         self.archive, self.prefix, self.trust_code = archive, prefix, trust_code
         self.members = [name for name in archive.namelist() if name.startswith(prefix) and name.endswith(".npy")]
-        self.children = dict.fromkeys(name[len(prefix) : -len(".npy")].split("/")[0] for name in self.members)
+        super().__init__(name[len(prefix) : -len(".npy")].split("/")[0] for name in self.members)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.children)
-
-    def __len__(self) -> int:
-        return len(self.children)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self.children
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self:
-            raise KeyError(key)
+    def open(self, key: str) -> Any:
         name = self.prefix + key
         if f"{name}.npy" not in self.members:
             return _Group(self.archive, f"{name}/", self.trust_code)

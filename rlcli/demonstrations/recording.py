@@ -1,6 +1,7 @@
 """What every reader gives: named arrays that may still lie in their file, not yet checked or cut into episodes."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,6 +13,30 @@ from rlcli.errors import SettingError
 class BadFile(SettingError):
     def __init__(self, place: object, message: str) -> None:
         super().__init__("path", f"{place}: {message}")
+
+
+class LazyGroup(Mapping[str, Any]):
+    """The members of a file, each of which is opened only when it is asked for."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    @abstractmethod
+    def open(self, key: str) -> Any: ...
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._names
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return self.open(key)
 
 
 class Rows(Protocol):

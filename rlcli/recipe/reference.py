@@ -21,9 +21,8 @@ _NO_REAL_LIMIT = 2**63
 def reference_markdown() -> str:
     schema = recipe_schema()
     definitions, top = schema["$defs"], schema["properties"]
-    choices = {kind: catalog.base.partition(":")[2] for kind, catalog in registry.CATALOGS.items()}
-    for kind, base in choices.items():
-        _inline_choice(schema, base, kind)
+    for catalog in registry.CATALOGS.values():
+        _inline_choice(schema, catalog)
     definitions["Stage"]["description"] = (
         "One stage. It may also hold `steps` and each key after it in the recipe's table."
     )
@@ -54,15 +53,15 @@ def reference_markdown() -> str:
     return "\n".join(lines) + "\n"
 
 
-def _inline_choice(schema: dict[str, Any], base: str, kind: str) -> None:
+def _inline_choice(schema: dict[str, Any], catalog: registry.Catalog) -> None:
     """Titles each component by its name, and lists them all wherever one is wanted."""
     definitions, titles = schema["$defs"], []
-    for case in definitions.pop(base)["allOf"]:
+    for case in definitions.pop(catalog.base_name)["allOf"]:
         name = case["if"]["properties"]["name"]["const"]
-        titles.append(name if kind == "algorithms" else f"{name} {registry.CATALOGS[kind].noun}")
+        titles.append(name if catalog is registry.algorithms else f"{name} {catalog.noun}")
         definitions[titles[-1]] = definitions.pop(_target(case["then"]))
     for node in list(_references(schema)):
-        if _target(node) == base:
+        if _target(node) == catalog.base_name:
             del node["$ref"]
             node["anyOf"] = [{"$ref": f"#/$defs/{title}"} for title in titles]
 

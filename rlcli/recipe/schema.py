@@ -45,7 +45,7 @@ def _choice(models: dict[str, Any], references: Any) -> dict[str, Any]:
 
 
 def recipe_schema() -> dict[str, Any]:
-    kinds = {catalog.base.partition(":")[2]: catalog for catalog in registry.CATALOGS.values()}
+    kinds = {catalog.base_name: catalog for catalog in registry.CATALOGS.values()}
     found = {base: {name: catalog.find(name) for name in catalog.names()} for base, catalog in kinds.items()}
     components = [model for models in found.values() for model in models.values()]
     models = [(model, "validation") for model in (Header, Stage, *components)]

@@ -12,7 +12,9 @@ from rlcli.algorithms.learner import Ring, Setup
 from rlcli.demonstrations.transitions import as_rows
 from rlcli.recipe.schedules import value_at
 
-_LABELS, _SEEN = "labels", "observations."
+
+def _by_name(observations: dict[str, np.ndarray], labels: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"observations.{key}": part for key, part in observations.items()} | {"labels": labels}
 
 
 class DAggerLearner(CloningLearner):
@@ -20,8 +22,7 @@ class DAggerLearner(CloningLearner):
         super().__init__(setup)
         self.teacher: Any = setup.teacher
         rollout = self.settings.rollout_steps(setup.env.num_envs)
-        observations, actions = super().examples(np.zeros(1, int))
-        kinds = {_SEEN + key: part for key, part in observations.items()} | {_LABELS: actions}
+        kinds = _by_name(*super().examples(np.zeros(1, int)))
         size = -(-setup.steps // rollout) * rollout
         self.labelled = Ring({name: np.zeros((size, *x.shape[1:]), x.dtype) for name, x in kinds.items()}, size, 0)
         self._act = setup.engine.compile(self._choose)
@@ -34,7 +35,7 @@ class DAggerLearner(CloningLearner):
         shown = len(self.demonstrations)
         observations, actions = super().examples(np.minimum(rows, shown - 1))
         later = rows >= shown
-        for name, array in ({_SEEN + key: part for key, part in observations.items()} | {_LABELS: actions}).items():
+        for name, array in _by_name(observations, actions).items():
             array[later] = self.labelled.arrays[name][rows[later] - shown]
         return observations, actions
 
@@ -60,7 +61,7 @@ class DAggerLearner(CloningLearner):
             np.concatenate([self._ask(copy) for copy in range(len(self.memories))]), self.batch.action_format
         )
         seen, ring = self.batch.observation_format.parts_of(self.batch.observations), self.labelled
-        for name, rows in ({_SEEN + key: part for key, part in seen.items()} | {_LABELS: labels}).items():
+        for name, rows in _by_name(seen, labels).items():
             ring.arrays[name][ring.added : ring.added + len(rows)] = rows
         ring.added += len(labels)
         actions = np.where(np.random.random((len(labels), 1)) < beta, labels, self._act(self.observation))

@@ -44,7 +44,8 @@ class SQILLearner(Learner):
             kept * self.steps + len(own),
         )
         # Relative to the absorbing state, which the student takes to pay 0. Otherwise any teacher teaches survival.
-        shown.rewards[:], own.rewards[:] = 1 - self._absorbing_reward(), -self._absorbing_reward()
+        absorbing = self._absorbing_reward()
+        shown.rewards[:], own.rewards[:] = 1 - absorbing, -absorbing
         # In turns, since a sample may be cut into several minibatches.
         rows = np.arange(count)
         return Transitions.join([own, shown]).take(rows // 2 + rows % 2 * len(own))
