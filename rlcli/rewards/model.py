@@ -19,6 +19,8 @@ class RewardSetup:
     blueprint: RewardBlueprint
     engine: Engine
     steps: int
+    # Its number in the run. A stage that carries on from the one before is given that one's state.
+    stage: int
     # For settings that declare `needs_density`.
     policy: PolicyView
     # For settings that say that they use them.

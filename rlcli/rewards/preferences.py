@@ -27,7 +27,9 @@ class PreferenceModel(FittedReward):
         super().__init__(setup)
         comparer = imitation("algorithms.preference_comparisons").PreferenceModel(self.network.net, noise_prob=_NOISE)
         self._probability = torch.vmap(comparer.probability)
-        self.length, self.seen = self.settings.fragment, 0
+        self.length = self.settings.fragment
+        # The steps seen and the comparisons asked for, in this stage.
+        self.seen = self.asked = 0
         # Each pair's first fragment, and then its second.
         self.judged: Any = None
         self.preferred = np.zeros(0, np.float32)
@@ -51,8 +53,8 @@ class PreferenceModel(FittedReward):
         self.seen += len(recent)
         due = self.settings.comparisons * (_AT_FIRST + (1 - _AT_FIRST) * min(self.seen / self.setup.steps, 1))
         fragments = Fragments(recent, self.length, min(self.stay, self.length))
-        if len(fragments) and (count := max(round(due), 1) - len(self.preferred)) > 0:
-            drawn = fragments.draw(2 * count)
+        if len(fragments) and (count := max(round(due), 1) - self.asked) > 0:
+            drawn, self.asked = fragments.draw(2 * count), self.asked + count
             self._add(drawn, self._judge(drawn))
         if len(self.preferred):
             self.fit(self._minibatches(self.settings.updates))
@@ -83,9 +85,12 @@ class PreferenceModel(FittedReward):
 
     def state(self) -> dict[str, Any]:
         judged = self.judged and (vars(self.judged.steps), self.judged.absorbed)
-        return super().state() | {"seen": self.seen, "judged": judged, "preferred": self.preferred}
+        counts = {"stage": self.setup.stage, "seen": self.seen, "asked": self.asked}
+        return super().state() | counts | {"judged": judged, "preferred": self.preferred}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.seen, self.preferred, judged = state["seen"], state["preferred"], state["judged"]
+        if state["stage"] == self.setup.stage:
+            self.seen, self.asked = state["seen"], state["asked"]
+        self.preferred, judged = state["preferred"], state["judged"]
         self.judged = judged and Drawn(Transitions(**judged[0]), judged[1])

@@ -71,14 +71,14 @@ class Trainee:
         self.reward_network: Any = None
         if self.paying and algorithm.takes_reward:
             given = saved_network(Snapshot.read(saved_reward)) if saved_reward else plan.sources.pairs
-            self._engage(self.paying, gamma, given)
+            self._engage(self.paying, index, gamma, given)
 
-    def _engage(self, paying: Paying, gamma: float, given: Any) -> None:
+    def _engage(self, paying: Paying, stage: int, gamma: float, given: Any) -> None:
         setup, task, policy = self.learner.setup, self.plan.task, PolicyView(self.learner, self.env)
         models = []
         for part in self.plan.settings.reward.parts:
             blueprint = RewardBlueprint(part, task.observations, task.actions, gamma)
-            own = RewardSetup(blueprint, setup.engine, setup.steps, policy, setup.demonstrations, given)
+            own = RewardSetup(blueprint, setup.engine, setup.steps, stage, policy, setup.demonstrations, given)
             models.append(part.load_model()(own))
         paying.engage(models)
         self.reward_network = models[0].network

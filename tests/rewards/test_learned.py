@@ -179,3 +179,10 @@ def test_refusals(keys, message):
     arrays = demonstrate(Toy())
     np.savez("unmarked.npz", obs=arrays["observations"][:3], acts=arrays["actions"][:3])
     assert message in refusal("train", recipe(**{"environment": toy(max_episode_steps=9)} | keys))
+
+
+def test_further_steps_bring_further_comparisons():
+    train(environment="Pendulum-v1", **paid_by("preferences"))
+    assert float(rows("run")[-1]["preferences/comparisons"]) == 20
+    rlcli("train", "--resume", "run", "--set", "steps=128")
+    assert float(rows("run")[-1]["preferences/comparisons"]) == 40
