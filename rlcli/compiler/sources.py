@@ -99,7 +99,7 @@ def find_sources(
         checker.refuse(document, ["demonstrations"], f"neither {algorithm.name} nor its reward learns from them. {fix}")
     try:
         if demonstrations and demonstrations.expert:
-            found["expert"] = find_expert(demonstrations.expert, task, checker)
+            found["expert"] = find_expert(demonstrations, task, checker)
         elif demonstrations and algorithm.asks_expert:
             raise SettingError("", f"{algorithm.name} asks what to do in new states, so it needs an `expert`.")
         elif demonstrations:

@@ -45,24 +45,28 @@ def _is_an_expert(path: Path) -> bool:
     return path.suffix.lower() in (".zip", ".yaml", ".yml") or (path / "checkpoints").is_dir()
 
 
-def find_expert(name: str, task: TaskFacts, checker: Checker) -> Expert:
+def find_expert(settings: DemonstrationSettings, task: TaskFacts, checker: Checker) -> Expert:
     try:
-        expert, card = _expert_and_card(name, checker)
+        expert, card = _expert_and_card(settings.expert or "", checker)
     except InputError as error:
         raise SettingError("expert", str(error).replace("\n", "\n  ")) from None
-    if card and (mismatch := space_mismatch(card, task)):
+    if card:
+        check_expert(card, settings, task)
+    return expert
+
+
+def check_expert(card: PolicyCard, settings: DemonstrationSettings, task: TaskFacts) -> None:
+    if mismatch := space_mismatch(card, task):
         raise SettingError("expert", mismatch)
-    if card and card.transforms != task.transforms:
+    if card.transforms != task.transforms:
         theirs, ours = (", ".join(names) or "no wrapper" for names in (card.transforms, task.transforms))
         raise SettingError("expert", f"was trained behind {theirs}, and this environment has {ours}.")
-    if (
-        card
-        and card.algorithm["name"] in registry.algorithms.names()
-        and card.settings().masked
-        and not task.has_action_masks
-    ):
+    if card.algorithm["name"] not in registry.algorithms.names():
+        return
+    if card.settings().masked and not task.has_action_masks:
         raise SettingError("expert", "needs an environment with `action_masks()`.")
-    return expert
+    if not settings.deterministic and not card.settings().stochastic:
+        raise SettingError("deterministic", f"an expert trained by {card.algorithm['name']} cannot sample.")
 
 
 def _expert_and_card(name: str, checker: Checker) -> tuple[Expert, PolicyCard | None]:

@@ -20,7 +20,7 @@ def normalizer_beside(path: Path) -> Path | None:
 
 
 class SB3Expert:
-    def __init__(self, path: Path, task: TaskFacts) -> None:
+    def __init__(self, path: Path, task: TaskFacts, deterministic: bool) -> None:
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.policy = _policy_in(path)
@@ -36,6 +36,9 @@ class SB3Expert:
                 f"{path} takes {self.policy.observation_space} and gives {self.policy.action_space}, and "
                 f"{task.settings.id} here has {task.observations.raw} and {task.actions.raw}."
             )
+        # SB3's other policies pass over the flag.
+        if not deterministic and not any(hasattr(part, "action_dist") for part in self.policy.modules()):
+            raise InputError(f"demonstrations.deterministic: the {type(self.policy).__name__} in {path} cannot sample.")
 
     def _takes_observations(self) -> bool:
         blank = {key: np.zeros((1, *part.raw.shape), part.raw.dtype) for key, part in self.form.parts.items()}

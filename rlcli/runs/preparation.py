@@ -11,7 +11,10 @@ from filelock import FileLock
 
 from rlcli import files, imitation_library
 from rlcli.compiler.pipeline import Pipeline
-from rlcli.compiler.teaching import Expert
+from rlcli.compiler.stages import StagePlan
+from rlcli.compiler.teaching import Expert, check_expert
+from rlcli.errors import InputError, SettingError
+from rlcli.policies.card import read_card
 from rlcli.runs import folder
 from rlcli.runs.checkpoints import find_policy
 from rlcli.runs.inputs import Inputs
@@ -49,10 +52,16 @@ def cached_policy(expert: Pipeline, train: Callable[[Path], object], observer: O
 
 def with_experts(pipeline: Pipeline, policies: dict[Path, Path]) -> Pipeline:
     """With each expert that is a recipe replaced by its policy."""
-    stages = [
-        replace(stage, sources=replace(stage.sources, expert=Expert("policy", policies[expert.path])))
-        if (expert := stage.sources.expert) and expert.kind == "recipe"
-        else stage
-        for stage in pipeline.stages
-    ]
-    return replace(pipeline, stages=stages)
+    return replace(pipeline, stages=[_with_expert(stage, policies) for stage in pipeline.stages])
+
+
+def _with_expert(stage: StagePlan, policies: dict[Path, Path]) -> StagePlan:
+    expert, settings = stage.sources.expert, stage.settings.demonstrations
+    if not (expert and settings and expert.kind == "recipe"):
+        return stage
+    try:
+        # The compiler cannot tell what a recipe with code of its own will train.
+        check_expert(read_card(policies[expert.path]), settings, stage.task)
+    except SettingError as error:
+        raise InputError(stage.document.problem(["demonstrations", error.key], str(error))) from None
+    return replace(stage, sources=replace(stage.sources, expert=Expert("policy", policies[expert.path])))

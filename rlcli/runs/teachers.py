@@ -22,9 +22,11 @@ from rlcli.trust import Imports
 
 
 def load_expert(plan: StagePlan, imports: Imports) -> Policy | SB3Expert:
-    expert = plan.sources.expert
-    assert expert
-    return SB3Expert(expert.path, plan.task) if expert.kind == "zip" else Policy(Snapshot.read(expert.path), imports)
+    expert, settings = plan.sources.expert, plan.settings.demonstrations
+    assert expert and settings
+    if expert.kind == "zip":
+        return SB3Expert(expert.path, plan.task, settings.deterministic)
+    return Policy(Snapshot.read(expert.path), imports)
 
 
 def demonstrations_for(

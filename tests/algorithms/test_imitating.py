@@ -1,6 +1,7 @@
 """bc, dagger and sqil, their experts, and the stages that follow them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -249,3 +250,13 @@ def test_refusals(keys, message):
     file = recipe(**{"environment": toy(), "demonstrations": "shown.npz", "steps": None} | keys)
     assert message in refusal("train", file)
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("expert", ["run", "run.zip", "teacher.yaml"])
+def test_an_expert_that_cannot_sample_is_not_asked_to(expert):
+    keys = {"environment": toy(kwargs={"actions": "discrete"})}
+    train(algorithm=quick("dqn"), steps=32, **keys)
+    rlcli("export", "run", "--out", "run.zip")
+    recipe("teacher.yaml", algorithm=quick("dqn"), steps=32, **keys)
+    file = recipe(demonstrations={"expert": expert, "deterministic": False}, algorithm=BC, steps=None, **keys)
+    assert re.search("demonstrations.deterministic: .* cannot sample", refusal("train", file, "--trust-code"))
