@@ -16,6 +16,7 @@ FILES = {
     "HDF5, D4RL's keys": "flat.hdf5",
     "HDF5, a group for each episode (Minari)": "episodes.hdf5",
     "CSV": "log.csv",
+    "CSV in which nothing marks the episodes": "unmarked.csv",
 }
 # It writes its time to a file, since starting Python and the task takes longer than most loads.
 _LOAD = """
@@ -61,6 +62,7 @@ def _write(folder: Path, episodes: int) -> None:
     names = [*(f"obs_{i}" for i in range(OBSERVED)), *(f"action_{i}" for i in range(ACTED)), "reward", "episode"]
     table = np.column_stack([before, actions, rewards, np.arange(steps) // EPISODE_STEPS])
     np.savetxt(folder / "log.csv", table, "%.7g", ",", header=",".join(names), comments="")
+    np.savetxt(folder / "unmarked.csv", table[:, :-1], "%.7g", ",", header=",".join(names[:-1]), comments="")
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Whole episodes in the task's own units, from whatever source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,8 @@ class Demonstrations:
     has_final: np.ndarray
     # Whether the task itself ended the episode, and no time limit. None where the source leaves that open.
     terminated: np.ndarray | None
+    # For a CSV log: the headings that were read for each purpose, in order.
+    headings: dict[str, list[str]] = field(default_factory=dict)
 
     @cached_property
     def starts(self) -> np.ndarray:

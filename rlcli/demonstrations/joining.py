@@ -49,7 +49,7 @@ class Joiner:
                 else:
                     self._arrays[field, key] = _Growing(array)
 
-    def finish(self) -> Demonstrations:
+    def finish(self, headings: dict[str, list[str]]) -> Demonstrations:
         arrays = {name: growing.finish() for name, growing in self._arrays.items()}
         keys = [key for field, key in arrays if field == "observations"]
         return Demonstrations(
@@ -60,4 +60,5 @@ class Joiner:
             final_observations={key: arrays["final_observations", key] for key in keys},
             has_final=arrays["has_final", ""],
             terminated=arrays["terminated", ""] if self._endings_known else None,
+            headings=headings,
         )

@@ -12,12 +12,14 @@ from rlcli.demonstrations.log_rows import FLAGS, LogRows, check_order, parse
 from rlcli.demonstrations.recording import Column, Recording
 from rlcli.demonstrations.tables import Table, open_table
 from rlcli.environments.facts import TaskFacts
+from rlcli.environments.formats import PLAIN
 from rlcli.recipe.demonstrations import Columns
 
 
 class Logs:
     def __init__(self, columns: Columns | None, task: TaskFacts) -> None:
         self.finder, self.limit = ColumnFinder(columns or Columns(), task), task.max_episode_steps
+        self.headings: dict[str, list[str]] = {}
 
     def count_steps(self, file: Path) -> int:
         """An estimate, from the file's size and its first lines."""
@@ -27,7 +29,11 @@ class Logs:
     def recordings(self, file: Path) -> Generator[Recording, None, None]:
         with open_table(file, self.finder.recognized) as table:
             roles, seen = self.finder.find(table), set()
-            for rows in _whole_episodes(table, roles):
+            self.headings = self.headings or {
+                setting if key in ("", PLAIN) else f"{setting}/{key}": [table.headings[index] for index in indices]
+                for (setting, key), indices in roles.items()
+            }
+            for rows in _whole_episodes(table, roles, self._counted_length(table, roles)):
                 starts = np.flatnonzero(np.append(True, rows.ends()))
                 names = [] if rows.episodes is None else rows.episodes[starts].tolist()
                 for name, line in zip(names, rows.lines[starts], strict=False):
@@ -37,8 +43,24 @@ class Logs:
                 check_order(rows, table, self.limit)
                 yield _recording(table, roles, rows, names)
 
+    def _counted_length(self, table: Table, roles: dict[Role, list[int]]) -> int | None:
+        """The time limit, if nothing marks the time-outs and they are therefore counted."""
+        settings = {setting for setting, _ in roles}
+        if not self.limit or settings & {"episode", "truncated", "done"}:
+            return None
+        if "terminated" in settings:
+            return self.limit
+        # With no mark at all, only the log's end tells whether it is one long episode or many.
+        steps, actions = 0, roles["actions", ""]
+        with open_table(table.path, self.finder.recognized) as again:
+            for block in again.blocks():
+                if not all(map(str.strip, block.cells[actions[0]])):
+                    return None
+                steps += len(block.lines)
+        return self.limit if "next_observations" in settings or steps % self.limit == 0 else None
 
-def _whole_episodes(table: Table, roles: dict[Role, list[int]]) -> Iterator[LogRows]:
+
+def _whole_episodes(table: Table, roles: dict[Role, list[int]], counted: int | None) -> Iterator[LogRows]:
     numbers = Numbers(table)
     pending: list[LogRows] = []
     for block in table.blocks():
@@ -47,6 +69,11 @@ def _whole_episodes(table: Table, roles: dict[Role, list[int]]) -> Iterator[LogR
             yield LogRows.join([*pending, rows[: ends[-1] + 1]])
             pending, rows = [], rows[ends[-1] + 1 :]
         pending.append(rows)
+        # Two rows stay behind, since the last may be a final observation.
+        if counted and (whole := (sum(len(piece.lines) for piece in pending) - 2) // counted * counted) > 0:
+            rows = LogRows.join(pending)
+            yield rows[:whole]
+            pending = [rows[whole:]]
     rest = LogRows.join(pending)
     pending.clear()
     yield rest

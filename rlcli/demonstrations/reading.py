@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -72,10 +72,10 @@ def _read(
                 assembly = Assembly(recording, settings, task, joiner.episodes - before)
                 joiner.add(recording.place, assembly.read(wanted and wanted - joiner.episodes, reserve))
                 if joiner.episodes == wanted:
-                    return joiner.finish()
+                    return joiner.finish(reader.headings)
     if wanted:
         raise SettingError("episodes", f"is {wanted:,}, but {source} holds only {joiner.episodes:,}.")
-    return joiner.finish()
+    return joiner.finish(reader.headings)
 
 
 @dataclass
@@ -83,6 +83,7 @@ class _Archives:
     settings: DemonstrationSettings
     task: TaskFacts
     trust_code: bool
+    headings: dict[str, list[str]] = field(default_factory=dict)
 
     def count_steps(self, file: Path) -> int:
         with self._open(file) as root:

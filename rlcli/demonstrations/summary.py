@@ -24,7 +24,9 @@ def describe(demonstrations: Demonstrations, task: TaskFacts) -> list[tuple[str,
     for key, part in task.observations.parts.items():
         label = f"observations/{key}" if task.observations.keyed else "observations"
         rows.append((label, _ranges(demonstrations.observations[key], part)))
-    return [*rows, ("actions", _ranges(demonstrations.actions, Part(task.actions.raw)))]
+    rows.append(("actions", _ranges(demonstrations.actions, Part(task.actions.raw))))
+    columns = "; ".join(f"{role}: {', '.join(names)}" for role, names in demonstrations.headings.items())
+    return [*rows, ("columns", columns)] if columns else rows
 
 
 def _number(value: float) -> str:

@@ -129,3 +129,22 @@ def test_a_long_log_is_sized_up_front_and_read_only_as_far_as_needed(read, refus
     save("obs_0,obs_1,act,done\n" + "1,2,0,0\n1,2,0,1\n" * 10_000 + "cut off")
     assert re.search(r"its 20,0\d\d steps would take", refusal("log.csv", memory=600_000))
     assert read("log.csv", episodes=3, memory=600_000).lengths.tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("ending", "lengths"), [("", [3] * 12_000), ("36000,0,\n", [36_000]), ("36000,0,0\n", "its 36,001 steps")]
+)
+def test_a_long_unmarked_log_is_cut_as_a_short_one_is(ending, lengths, read, refusal):
+    save("obs_0,obs_1,act\n" + "".join(f"{row},0,0\n" for row in range(36_000)) + ending)
+    if isinstance(lengths, str):
+        assert lengths in refusal("log.csv", episodes=2)
+    else:
+        shown = read("log.csv")
+        assert shown.lengths.tolist() == lengths and shown.observations["obs"][:, 0].tolist() == list(range(36_000))
+
+
+def test_time_outs_are_counted_from_the_last_termination(read):
+    save("obs_0,obs_1,act,terminated\n1,2,0,1\n" + "1,2,0,0\n" * 30_000 + "1,2,,\n")
+    shown = read("log.csv")
+    assert shown.lengths.tolist() == [1] + [3] * 10_000
+    assert shown.terminated.sum() == 1 and shown.has_final.nonzero()[0].tolist() == [10_000]

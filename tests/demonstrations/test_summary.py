@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 from gymnasium import spaces
 
@@ -35,3 +37,8 @@ def test_wide_observations_are_summed_up(read, make_task):
         "observations/joints": "5 values, 0 to 1 (bounds -9 to 9)",
         "actions": "-1 in 25%, 0 in 0%, 1 in 75%",
     }
+
+
+def test_it_lists_a_logs_columns_in_the_order_read(read, make_task):
+    Path("log.csv").write_text("Act,obs_10,note,obs_2\n0,1,,2\n")
+    assert dict(describe(read("log.csv"), make_task()))["columns"] == "observations: obs_2, obs_10; actions: Act"
