@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from rlcli import files
 from rlcli.errors import InputError
+from rlcli.recipe.axes import parse_axes
 from rlcli.recipe.loading import Overrides, RecipeSource
 from rlcli.runs import exporting, launching
 from rlcli.runs.observer import Observer
+from rlcli.runs.robustness import PLOT_SUFFIXES
 from rlcli.runs.saved import SavedPolicy
 from rlcli.runs.scores import Result
 
@@ -62,21 +65,34 @@ def evaluate(
     stage: str | None = None,
     video: PathLike | None = None,
     watch: bool = False,
+    draws: PathLike | None = None,
+    map: Sequence[str] = (),
+    plot: PathLike | None = None,
     force: bool = False,
     trust_code: bool = False,
     observer: Observer | None = None,
 ) -> Result:
-    """Scores a run's policy, and films it if asked."""
+    """Scores a run's policy, and films it if asked. `map` holds one or two axes, such as `body_mass=0.5:2:7`."""
     _check_counts(episodes, seed)
+    if plot is not None and not map:
+        raise InputError("--plot draws a robustness map. Give its axes with --map.")
+    axes = parse_axes(map)
     saved = SavedPolicy(run, checkpoint, stage, trust_code, observer or _Warning())
     if video is not None:
         from rlcli.video.screens import VIDEO_SUFFIXES
 
         files.prepare_output(Path(video), VIDEO_SUFFIXES, force)
-    trial = saved.trial(overrides, scenario)
+    for output, suffixes in ((draws, [".csv"]), (plot, PLOT_SUFFIXES)):
+        if output is not None:
+            files.prepare_output(Path(output), suffixes, force)
+    trial = saved.trial(overrides, scenario, axes)
     from rlcli.runs import playing
 
-    return playing.evaluate(saved, trial, episodes, seed, None if video is None else Path(video), watch)
+    video, draws = (None if output is None else Path(output) for output in (video, draws))
+    result = playing.evaluate(saved, trial, episodes, seed, video, watch, draws)
+    if result.map and plot is not None:
+        result.map.plot(Path(plot), f"{saved.card.environment}, at step {result.steps:,}")
+    return result
 
 
 def record(

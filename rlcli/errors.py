@@ -8,6 +8,7 @@ from pathlib import Path
 
 # What the code of an environment or a plugin may raise. A driver that calls sys.exit() has failed too.
 FOREIGN_ERRORS = (Exception, SystemExit)
+_MOST_LISTED = 80
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,14 @@ class SettingError(Exception):
         self.key = key
 
 
+class SettingErrors(Exception):
+    """Several at once."""
+
+    def __init__(self, errors: list[SettingError]) -> None:
+        super().__init__(" ".join(map(str, errors)))
+        self.errors = errors
+
+
 class RunError(Exception):
     """The work started and failed."""
 
@@ -59,6 +68,14 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     if 0 < len(by_lowercase) <= 30:
         return f" Choose from: {', '.join(by_lowercase.values())}."
     return ""
+
+
+def listing(word: str, choices: Iterable[str]) -> str:
+    """Sentences, with a leading space, that name the nearest choice if one is near, and list them."""
+    names = [choice for choice in choices if choice]
+    near = suggest(word, names)
+    shown = ", ".join(names[:_MOST_LISTED]) + f", and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
+    return near * near.startswith(" Did") + (f" There are: {shown}." if names else " There are none.")
 
 
 def describe(error: BaseException) -> str:

@@ -13,9 +13,9 @@ LAYERS = [
     "rewards",
     "algorithms",
     "engine",
-    "video",
     "demonstrations",
     "environments",
+    "video",
     "recipe",
     "tasks",
 ]

@@ -46,6 +46,7 @@ class _DeterministicSettings(_ContinuousSettings):
     tau: Tau = 0.005
 
     family = "deterministic actor"
+    has_separate_critic = True
     clonable = True
     default_layers = [400, 300]  # noqa: RUF012
     default_layers_after_cnn = [256, 256]  # noqa: RUF012
@@ -121,6 +122,7 @@ class _TargetNetworkSettings(_EntropySettings):
     target_update_interval: Count = Field(1, description="Minibatches between updates of the target networks.")
 
     family = "squashed Gaussian actor"
+    has_separate_critic = True
     clonable = True
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:

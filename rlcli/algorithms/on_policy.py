@@ -29,7 +29,7 @@ class RolloutSettings(LibrarySettings):
     gae_lambda: GaeLambda = 0.95
     normalize_advantage: NormalizeAdvantage = True
 
-    stochastic = True
+    stochastic = has_separate_critic = True
     family = "actor-critic"
 
     def rollout_steps(self, n_envs: int) -> int:

@@ -32,6 +32,8 @@ class AlgorithmSettings(Settings):
     # Whether the actor has `log_prob`: as a true density, which some rewards need, or at least as a loss to clone by.
     has_density: ClassVar[bool] = False
     clonable: ClassVar[bool] = False
+    # Whether it is an SB3Learner whose policy has SB3's critic beside the actor, which can be told the drawn values.
+    has_separate_critic: ClassVar[bool] = False
     # What the learner learns from. One that takes no reward is paid zeros.
     takes_reward: ClassVar[bool] = True
     uses_demonstrations: ClassVar[bool] = False

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from rlcli.cli import options
+from rlcli.errors import InputError
 
 
 class Kind(StrEnum):
@@ -28,15 +29,22 @@ def new(
             "--from", metavar="RECIPE", help="Start from this recipe.", autocompletion=options.complete_recipe
         ),
     ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Declare a first task on this MJCF or URDF file.")
+    ] = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a recipe to start from, with the schema that gives an editor completion."""
     from rlcli.cli.output import say, show_json
-    from rlcli.recipe.starter import write_starter
+    from rlcli.recipe.starter import starter_text, write_starter
 
     file = file if file.suffix or not file.name else file.with_suffix(".yaml")
-    written = write_starter(file, source, force)
+    if source and model:
+        raise InputError("Give --from or --model, not both.")
+    if model:
+        from rlcli.environments.robots.starter import starter_for
+    written = write_starter(file, starter_for(model, file.parent) if model else starter_text(source, file), force)
     if as_json:
         show_json({"files": list(map(str, written))})
     else:

@@ -23,6 +23,7 @@ def check(
 ) -> None:
     """Validate recipes, and show what they would build."""
     from rlcli.cli.output import say, show_json, show_rows, stdout_reserved
+    from rlcli.cli.variations import match_as_json
     from rlcli.runs.gate import check_recipe
 
     problems: list[Problem] = []
@@ -35,8 +36,10 @@ def check(
             problems += error.problems
             continue
         header, unverified = pipeline.header, pipeline.unverified
+        matched = {stage.settings.name: list(map(match_as_json, stage.matches)) for stage in pipeline.stages}
         reports.append(
             {"recipe": recipe, "resolved": None if unverified else pipeline.recipe(), "unverified": unverified}
+            | ({"randomization": matched} if any(matched.values()) else {})
         )
         if as_json:
             continue
@@ -61,6 +64,7 @@ def check(
 
 def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
     from rlcli.cli.results import describe_claim
+    from rlcli.cli.variations import match_rows
 
     task, settings, environment = stage.task, stage.settings, stage.settings.environment
     algorithm, evaluation = settings.algorithm, settings.evaluation
@@ -73,15 +77,23 @@ def _described(stage: "StagePlan", on_reference: bool) -> list[tuple[str, str]]:
     network = [written.get("policy"), written.get("policy_kwargs", {}).get("net_arch"), written.get("her") and "HER"]
     memory, unit = algorithm.buffer_bytes(task, settings.steps), stage.unit
     rows = [
-        ("environment", f"{environment.id} x {task.n_envs}, {limit}"),
+        ("environment", f"{environment.title} x {task.n_envs}, {limit}"),
         (
             "observations",
             ", ".join(
                 f"{key} " * task.observations.keyed + _short(part.raw) for key, part in task.observations.parts.items()
             ),
         ),
+        *_declared_observations(task.robot),
         ("actions", _short(task.actions.raw)),
+        *_declared_actions(task.robot),
+        ("camera", _camera(environment.observe.pixels) if environment.observe else ""),
         ("preparation", ", ".join(preparation)),
+        (
+            "randomization",
+            f"{len(stage.matches)} {'entry' if len(stage.matches) == 1 else 'entries'}" * bool(stage.matches),
+        ),
+        *(row for match in stage.matches for row in match_rows(match)),
         *_demonstrations(stage),
         ("reward", "" if settings.reward.is_the_tasks_own else " + ".join(map(_reward_part, settings.reward.parts))),
         ("algorithm", ", ".join(str(part) for part in (algorithm.name, student, *network) if part)),
@@ -118,6 +130,24 @@ def _demonstrations(stage: "StagePlan") -> list[tuple[str, str]]:
         details = [(f"  {label}", text) for label, text in describe(episodes, stage.task)]
         return [("demonstrations", str(shown.path or shown.minari)), *details]
     return []
+
+
+def _declared_observations(robot: dict[str, Any] | None) -> list[tuple[str, str]]:
+    terms = robot["observations"] if robot else []
+    return [("", f"  {term['start']}:{term['start'] + term['size']}  {term['expression']}") for term in terms]
+
+
+def _declared_actions(robot: dict[str, Any] | None) -> list[tuple[str, str]]:
+    alike: dict[str, list[str]] = {}
+    for each in robot["actions"] if robot else []:
+        gains = "".join(f", {key} {each[key]:.4g}" for key in ("kp", "kd", "limit") if each[key] is not None)
+        alike.setdefault(f"{each['sets']} {each['offset']:.4g} ± {each['scale']:.4g}{gains}", []).append(each["name"])
+    return [("", f"  {', '.join(names)}: {text}") for text, names in alike.items()]
+
+
+def _camera(pixels: Any) -> str:
+    drawn_by = {"opengl": "OpenGL", "rays": "ray casting", "auto": "the task itself"}[pixels.renderer]
+    return f"{pixels.camera or 'the usual view'}, drawn by {drawn_by}"
 
 
 def _reward_part(part: Any) -> str:

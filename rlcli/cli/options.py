@@ -23,7 +23,9 @@ Overrides = Annotated[
 ]
 TrialOverrides = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change the conditions, such as environment.kwargs.g=12."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change the conditions, such as environment.kwargs.g=12 or randomization=[]."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]

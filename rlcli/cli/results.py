@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rlcli.cli.output import say, show_rows
+from rlcli.cli.variations import show_map
 
 if TYPE_CHECKING:
     from rlcli.recipe.evaluation import Expect
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 def describe_claim(expect: "Expect") -> str:
     parts = [f"return ≥ {expect.mean_return:,g}"] if expect.mean_return is not None else []
+    parts += [f"{name} ≤ {most:g}" for name, most in (expect.at_most or {}).items()]
     return " and ".join(parts + ([f"success ≥ {expect.success_rate:.0%}"] if expect.success_rate is not None else []))
 
 
@@ -37,6 +39,15 @@ def show_result(result: "Result") -> None:
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
     say(f"{result.run} at step {result.steps:,}", "bold")
     show_rows([[row[column] for column in columns] for row in rows], columns, indent="  ")
+    if terms := list(dict.fromkeys(name for score in result.scenarios.values() for name in score.terms)):
+        means = [
+            [f"{s.terms[term]:.3g}" if term in s.terms else "" for s in result.scenarios.values()] for term in terms
+        ]
+        heading = ["term, for a step", *(result.scenarios if len(rows) > 1 else ["mean"])]
+        say()
+        show_rows([[term, *row] for term, row in zip(terms, means, strict=True)], heading, indent="  ")
+    if result.map:
+        show_map(result.map)
     for name, score in result.scenarios.items():
         where = f" in {name}" if len(rows) > 1 else ""
         if score.capped:

@@ -21,6 +21,16 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Film the first two episodes, or all --episodes: .mp4 or .gif.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show the episodes in a window.")] = False,
+    draws: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each episode's drawn values and return: .csv.")
+    ] = None,
+    axes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map", metavar="AXIS", help="Map the return over a parameter, as body_mass=0.5:2:7. Once or twice."
+        ),
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw that map: .png, .svg or .pdf.")] = None,
     force: options.Force = False,
     trust_code: options.TrustCode = False,
     as_json: options.Json = False,
@@ -42,16 +52,20 @@ def evaluate(
             stage=stage,
             video=video,
             watch=watch,
+            draws=draws,
+            map=axes or (),
+            plot=plot,
             force=force,
             trust_code=trust_code,
             observer=observer,
         )
+    written = {kind: str(path) for kind, path in (("video", video), ("draws", draws), ("plot", plot)) if path}
     if as_json:
-        show_json(result.as_json() | ({"video": str(video)} if video else {}))
+        show_json(result.as_json() | written)
     else:
         show_result(result)
-        if video:
-            say(f"Wrote {video}")
+        if written:
+            say(f"Wrote {' and '.join(written.values())}")
     if result.shortfalls:
         raise typer.Exit(FAILED)
 

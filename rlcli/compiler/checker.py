@@ -9,13 +9,15 @@ from pydantic import ValidationError
 
 from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.environments import lookup
-from rlcli.environments.facts import TaskFacts, probe
+from rlcli.environments.facts import TaskFacts, match, probe
+from rlcli.environments.randomization.ranges import Match
 from rlcli.environments.wrappers import find_wrapper, library_name
-from rlcli.errors import InputError, Problem, SettingError
+from rlcli.errors import InputError, Problem, SettingError, SettingErrors
 from rlcli.policies.card import PolicyCard
 from rlcli.recipe.document import Document, KeyPath
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.fields import explain
+from rlcli.recipe.randomization import Entry
 from rlcli.trust import Imports, run_imports
 
 Model = TypeVar("Model")
@@ -43,13 +45,15 @@ class Checker:
     unverified: list[str] = field(default_factory=list)
     episodes: dict[object, Demonstrations] = field(default_factory=dict)
     _probed: dict[str, TaskFacts] = field(default_factory=dict)
+    _matched: dict[object, list[Match]] = field(default_factory=dict)
 
     def refuse(self, document: Document, path: KeyPath, message: str) -> None:
         self.problems.append(document.problem(path, message))
 
-    def refuse_setting(self, document: Document, section: KeyPath, error: SettingError) -> None:
-        keys = [int(key) if key.isdigit() else key for key in error.key.split(".") if key]
-        self.refuse(document, [*section, *keys], str(error))
+    def refuse_setting(self, document: Document, section: KeyPath, error: SettingError | SettingErrors) -> None:
+        for each in error.errors if isinstance(error, SettingErrors) else [error]:
+            keys = [int(key) if key.isdigit() else key for key in each.key.split(".") if key]
+            self.refuse(document, [*section, *keys], str(each))
 
     def cannot_verify(self, what: str) -> None:
         if what not in self.unverified:
@@ -77,7 +81,7 @@ class Checker:
 
     def probed(self, settings: Environment, document: Document, *path: Any) -> TaskFacts | None:
         if self.blind and self._needs_imports(settings):
-            self.cannot_verify(f"the environment {settings.id}, and whether the algorithm fits it")
+            self.cannot_verify(f"the environment {settings.title}, and whether the algorithm fits it")
             return None
         # Building would stop at the first unknown wrapper.
         for index, wrapper in enumerate(settings.wrappers):
@@ -88,13 +92,23 @@ class Checker:
         key = settings.model_dump_json()
         try:
             self._probed[key] = self._probed.get(key) or probe(settings, self.imports)
-        except SettingError as error:
+        except (SettingError, SettingErrors) as error:
             self.refuse_setting(document, path, error)
         return self._probed.get(key)
 
+    def matched(self, task: TaskFacts, entries: list[Entry], document: Document, *path: Any) -> list[Match]:
+        key = task.settings.model_dump_json(), *(entry.model_dump_json() for entry in entries)
+        try:
+            if entries and key not in self._matched:
+                self._matched[key] = match(task.settings, self.imports, entries)
+        except SettingErrors as error:
+            self.refuse_setting(document, [*path, "randomization"], error)
+        return self._matched.get(key, [])
+
     def _needs_imports(self, settings: Environment) -> bool:
         try:
-            lookup.find_environment(settings.id, self.imports)
+            if settings.id is not None:
+                lookup.find_environment(settings.id, self.imports)
         except SettingError:
             return True
         return not all(library_name(wrapper.name) for wrapper in settings.wrappers)

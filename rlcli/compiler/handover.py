@@ -21,7 +21,7 @@ def make_card(stage: Stage, learned: RewardCard | None, task: TaskFacts) -> Poli
     return PolicyCard(
         stage=stage.name,
         step=0,
-        environment=task.settings.id,
+        environment=task.settings.title,
         algorithm=algorithm.model_dump(mode="json"),
         family=algorithm.family or algorithm.name,
         architecture=algorithm.architecture(),
@@ -31,6 +31,8 @@ def make_card(stage: Stage, learned: RewardCard | None, task: TaskFacts) -> Poli
         normalize=task.settings.normalize,
         transforms=task.transforms,
         step_seconds=task.step_seconds,
+        robot=task.robot,
+        observe=task.settings.observe and task.settings.observe.model_dump(mode="json"),
         imitator=None if algorithm is trainer else trainer.name,
         paid=paid,
         reward=learned,
@@ -99,7 +101,7 @@ def space_mismatch(card: PolicyCard, task: TaskFacts) -> str | None:
         # Observation bounds are no part of a policy. Action bounds are: it clips or scales to them.
         free = {"low", "high", "dtype"} if noun == "observations" else {"dtype"}
         if _without(space_to_data(saved), free) != _without(space_to_data(space), free):
-            return f"the policy has the {noun} {saved}, and {task.settings.id} here has {space}."
+            return f"the policy has the {noun} {saved}, and {task.settings.title} here has {space}."
     return None
 
 

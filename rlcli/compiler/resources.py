@@ -17,10 +17,8 @@ _PLAYED_STEP_BYTES = 600
 
 
 def default_threads(stages: Sequence[StagePlan]) -> int:
-    if all(stage.settings.algorithm.update_size(stage.task) < _WORTH_THREADS for stage in stages):
-        wanted = max((stage.task.stepping_threads for stage in stages), default=1)
-    else:
-        wanted = _MOST_THREADS
+    is_large = any(stage.settings.algorithm.update_size(stage.task) >= _WORTH_THREADS for stage in stages)
+    wanted = max([_MOST_THREADS if is_large else 1, *(stage.task.stepping_threads for stage in stages)])
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, wanted)
 
@@ -36,6 +34,9 @@ def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Itera
             existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
             needs.append(("free disk", algorithm.checkpoint_bytes(stage.task, steps), shutil.disk_usage(existing).free))
         yield from _teaching_problems(stage)
+        if (models := stage.task.copy_bytes * stage.task.n_envs) > 0.9 * total_memory():
+            message = f"that many copies of the model need {models / 1e9:,.1f} GB of memory. Lower it."
+            yield stage.document.problem(["environment", "n_envs"], message)
         for noun, needed, available in needs:
             if needed > 0.9 * available:
                 key = "buffer_size" if hasattr(algorithm.acting, "buffer_size") else "n_steps"

@@ -9,12 +9,15 @@ from rlcli.compiler.checker import Checker
 from rlcli.compiler.conditions import Condition, conditions
 from rlcli.compiler.handover import handover_problems, inherit, make_card
 from rlcli.compiler.sources import Sources, checked_reward, find_sources, fitted_reward, refuse_idle_parts
+from rlcli.compiler.varying import refuse_misfits, varies_alike
 from rlcli.environments.facts import TaskFacts
+from rlcli.environments.randomization.ranges import Match
 from rlcli.policies.card import PolicyCard
 from rlcli.recipe.demonstrations import EXPERT_EPISODES
 from rlcli.recipe.document import Document
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.models import Stage
+from rlcli.recipe.randomization import validate_randomization
 from rlcli.rewards.settings import RewardSettings
 
 _USUAL_LOG_PERIOD = _SHORTEST_EVALUATION_PERIOD = 10_000
@@ -28,6 +31,7 @@ class StagePlan:
     conditions: dict[str, Condition]
     sources: Sources
     document: Document
+    matches: list[Match]
 
     @property
     def rounded_steps(self) -> int:
@@ -72,6 +76,8 @@ def compile_stage(
         return None
     environment = checker.validated(Environment.model_validate, document["environment"], document, "environment")
     task = checker.probed(environment, document, "environment") if environment else None
+    entries = checker.validated(validate_randomization, document.get("randomization"), document, "randomization")
+    matches = checker.matched(task, entries, document) if task and entries else []
     if not task or not algorithm:
         return None
 
@@ -96,8 +102,9 @@ def compile_stage(
     for path, message in handover_problems(policy, card, task) if policy else ():
         inner = ["algorithm", "student", *path[1:]] if card.imitator and path[0] == "algorithm" else path
         checker.refuse(document, inner, message)
-    scored = conditions(document, stage.evaluation, task, card, checker)
-    plan = StagePlan(stage, task, card, scored, sources, document)
+    scored = conditions(document, stage.evaluation, task, stage.randomization, card, checker)
+    plan = StagePlan(stage, task, card, scored, sources, document, matches)
+    refuse_misfits(stage, plan.sees_task_reward, document, checker)
     if not task.carries_on:
         refuse_idle_parts(reward, plan.rounded_steps, document, checker)
     return plan
@@ -117,6 +124,7 @@ def _whole_stage(
 
 def _carries_on(before: Stage, stage: Stage) -> bool:
     same = all(getattr(before, key) == getattr(stage, key) for key in ("environment", "reward", "demonstrations"))
+    same = same and varies_alike(before, stage)
     return same and type(before.algorithm) is type(stage.algorithm) and stage.algorithm.can_carry_on(before.algorithm)
 
 
@@ -124,7 +132,9 @@ def _check_fit(document: Document, checker: Checker, algorithm: AlgorithmSetting
     name, kind = algorithm.name, task.actions.kind
     for part in (algorithm, algorithm.acting):
         if kind not in part.action_spaces:
-            message = f"{part.name} takes {' or '.join(part.action_spaces)} actions, and {task.settings.id} has {kind}."
+            message = (
+                f"{part.name} takes {' or '.join(part.action_spaces)} actions, and {task.settings.title} has {kind}."
+            )
             key = "name" if part is algorithm else "student"
             checker.refuse(document, ["algorithm", key], f"{message} ppo takes any kind.")
             return

@@ -1,6 +1,6 @@
 """The copies of a task that a learner steps together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Any
@@ -10,8 +10,9 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.environments.formats import all_finite
+from rlcli.environments.randomization.curriculum import Curriculum
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
-from rlcli.environments.together import Together, can_step_together
+from rlcli.environments.together import together
 from rlcli.errors import FOREIGN_ERRORS, RunError
 from rlcli.seeding import Stream, episode_seed
 
@@ -34,7 +35,8 @@ class Batch(VecEnv):
         edges = [len(tasks) * thread // threads for thread in range(threads + 1)]
         self._own_share, *self._other_shares = (slice(*pair) for pair in pairwise(edges))
         self._pool = ThreadPoolExecutor(threads)
-        self._together = Together(tasks) if can_step_together(tasks) else None
+        self._together = together(tasks, self._in_threads)
+        self.curriculum = Curriculum(first) if (first := tasks[0].randomized) else None
 
     @property
     def observations(self) -> Any:
@@ -59,6 +61,8 @@ class Batch(VecEnv):
                 return self.tasks[index].next_life()
             self._started[index] += 1
             seed = episode_seed(self.run_seed, Stream.TRAINING, self.stage, index, self._started[index])
+            if self.curriculum and (randomized := self.tasks[index].randomized):
+                randomized.reach = self.curriculum.reach.copy()
             return self.tasks[index].reset(seed)
         except FOREIGN_ERRORS as error:
             raise environment_failure(error) from error
@@ -75,14 +79,12 @@ class Batch(VecEnv):
     def _step(self, share: slice) -> list[Any]:
         return list(map(Task.step, self.tasks[share], self._actions[share]))
 
-    def _step_all(self) -> list[Any]:
-        if self._together:
-            return self._together.step(self._actions)
+    def _in_threads(self, function: Callable[[slice], list[Any]]) -> list[Any]:
         if not self._other_shares:
-            return self._step(self._own_share)
-        others = [self._pool.submit(self._step, share) for share in self._other_shares]
+            return function(self._own_share)
+        others = [self._pool.submit(function, share) for share in self._other_shares]
         try:
-            outcomes = self._step(self._own_share)
+            outcomes = function(self._own_share)
         except BaseException:
             # The tasks are about to be closed.
             wait(others)
@@ -91,7 +93,7 @@ class Batch(VecEnv):
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         try:
-            outcomes = self._step_all()
+            outcomes = self._together.step(self._actions) if self._together else self._in_threads(self._step)
         except FOREIGN_ERRORS as error:
             raise environment_failure(error) from error
         seen, rewards, *_ = zip(*outcomes, strict=False)
@@ -117,6 +119,9 @@ class Batch(VecEnv):
     def _restart(self, index: int) -> None:
         if episode := self.tasks[index].finished:
             self.finished.append(episode)
+            if self.curriculum and (randomized := self.tasks[index].randomized):
+                measures = {"return": episode.total_reward, "length": episode.length, "success": episode.success}
+                self.curriculum.judge(randomized, measures)
         for key, first in self._prepared([self._begin(index, episode is not None)]).items():
             self._frames[key][index] = first[0]
 
@@ -127,12 +132,14 @@ class Batch(VecEnv):
             "lengths": self._lengths,
             "frames": self._frames,
             "tasks": [task.state() for task in self.tasks],
-        }
+        } | ({"curriculum": self.curriculum.state()} if self.curriculum else {})
 
     def restore(self, state: dict[str, Any], replay: bool) -> bool:
         """Says whether every copy is back where it was. If not, the batch needs a `reset`."""
         self._started, self._returns, self._lengths = state["started"], state["returns"], state["lengths"]
         self._frames = state["frames"]
+        if self.curriculum:
+            self.curriculum.restore(state["curriculum"])
         return replay and all(task.replay(saved) for task, saved in zip(self.tasks, state["tasks"], strict=True))
 
     def close(self) -> None:

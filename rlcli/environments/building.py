@@ -3,7 +3,7 @@
 import inspect
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,45 +11,59 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlcli.environments import lookup
+from rlcli.environments.pixels import Pixels
+from rlcli.environments.privileged import Privileged
+from rlcli.environments.randomization.wrapper import Randomized
 from rlcli.environments.shortcuts import stop_mujocos_profiler, take_shortcut
 from rlcli.environments.task import Scorekeeper, Task
 from rlcli.environments.wrappers import find_wrapper
-from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, describe, suggest
+from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, SettingErrors, describe, suggest
 from rlcli.recipe.environment import Atari, Environment
+from rlcli.recipe.randomization import Entry
 from rlcli.trust import Imports
+
+_USUAL_EPISODE_STEPS = 1000
 
 Film = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
 
 
-def with_defaults(settings: Environment, spec: EnvSpec) -> Environment:
+def with_defaults(settings: Environment, imports: Imports) -> Environment:
     """Writes out the defaults that depend on the task."""
-    atari = settings.atari
+    if settings.model is not None:
+        limit = settings.max_episode_steps or _USUAL_EPISODE_STEPS
+        return settings.model_copy(update={"max_episode_steps": limit, "frame_stack": settings.frame_stack or 1})
+    spec, atari = lookup.find_environment(str(settings.id), imports), settings.atari
     if not lookup.is_atari(spec):
         if atari and atari.enabled:
             raise SettingError("atari", f"{spec.id} is not an Atari game.")
+    elif settings.observe:
+        raise SettingError("observe", "an Atari game is seen as pixels already.")
     elif atari is None:
         atari = Atari(enabled=(spec.kwargs | settings.kwargs).get("obs_type", "rgb") == "rgb")
     frame_stack = settings.frame_stack or (4 if atari and atari.enabled else 1)
-    env_id = spec.id if ":" not in settings.id and spec.id in gym.registry else settings.id
+    env_id = spec.id if ":" not in str(settings.id) and spec.id in gym.registry else settings.id
     return settings.model_copy(update={"id": env_id, "atari": atari, "frame_stack": frame_stack})
 
 
-def build_task(settings: Environment, imports: Imports, *, scoring: bool = False, film: Film | None = None) -> Task:
-    """With `scoring`, an Atari episode is a whole game."""
-    spec = lookup.find_environment(settings.id, imports)
-    settings = with_defaults(settings, spec)
+def build_task(
+    settings: Environment,
+    imports: Imports,
+    randomization: Sequence[Entry] = (),
+    *,
+    scoring: bool = False,
+    film: Film | None = None,
+) -> Task:
+    """With `scoring`, an Atari episode is a whole game, and no critic is told the draws."""
+    settings = with_defaults(settings, imports)
     atari = settings.atari if settings.atari and settings.atari.enabled else None
-    limit = settings.max_episode_steps
-    kwargs = settings.kwargs | ({"render_mode": "rgb_array"} if film else {})
-    if atari:
-        if kwargs.setdefault("frameskip", 1) != 1:
-            raise SettingError("kwargs.frameskip", "would skip frames twice. Set `atari: {frame_skip: N}`.")
-        limit = limit and limit * atari.frame_skip
-    if "render_mode" in settings.kwargs:
-        raise SettingError("kwargs.render_mode", "is set for you. Use `rlcli eval RUN --watch`, or `--video FILE`.")
-    env = _make(spec, kwargs, limit, filmed=bool(film))
-    take_shortcut(env.unwrapped)
+    env = _declared(settings) if settings.model else _registered(settings, imports, atari, filmed=bool(film))
     stop_mujocos_profiler()
+    try:
+        env = Pixels(env, settings, settings.observe) if settings.observe else env
+        env = randomized = Randomized(env, randomization, time_limit(env)) if randomization else env
+    except (SettingError, SettingErrors):
+        env.close()
+        raise
     env = score = Scorekeeper(film(env) if film else env)
     if atari:
         env = _preprocessed(env, atari)
@@ -63,21 +77,62 @@ def build_task(settings: Environment, imports: Imports, *, scoring: bool = False
             env = wrapper_class(env, **wrapper.kwargs)
         except FOREIGN_ERRORS as error:
             raise SettingError(f"wrappers.{index}", f"{wrapper.name} cannot be built: {describe(error)}") from error
-    return Task(env, score, settings.frame_stack or 1, has_lives=bool(atari), whole_games=scoring)
+    draws = randomized if isinstance(randomized, Randomized) else None
+    if draws and len(draws.told) and not scoring:
+        env = Privileged(env, draws)
+    return Task(env, score, draws, settings.frame_stack or 1, has_lives=bool(atari), whole_games=scoring)
 
 
-def _make(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, filmed: bool) -> gym.Env[Any, Any]:
+def time_limit(env: gym.Env[Any, Any]) -> int | None:
+    limits = []
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    # The emulator counts frames itself, and a step is at least one.
+    if env.spec and (frames := env.spec.kwargs.get("max_num_frames_per_episode")):
+        limits.append(frames)
+    return min(limits, default=None)
+
+
+def _declared(settings: Environment) -> gym.Env[Any, Any]:
+    from rlcli.environments.robots.env import RobotEnv
+    from rlcli.environments.robots.robot import load_robot
+
+    silence_libraries()
+    return gym.wrappers.TimeLimit(RobotEnv(load_robot(settings)), settings.max_episode_steps or _USUAL_EPISODE_STEPS)
+
+
+def _registered(settings: Environment, imports: Imports, atari: Atari | None, filmed: bool) -> gym.Env[Any, Any]:
+    spec, limit, kwargs = (
+        lookup.find_environment(str(settings.id), imports),
+        settings.max_episode_steps,
+        settings.kwargs,
+    )
+    if "render_mode" in kwargs:
+        raise SettingError("kwargs.render_mode", "is set for you. Use `rlcli eval RUN --watch`, or `--video FILE`.")
+    if atari:
+        if (kwargs := {"frameskip": 1} | kwargs)["frameskip"] != 1:
+            raise SettingError("kwargs.frameskip", "would skip frames twice. Set `atari: {frame_skip: N}`.")
+        limit = limit and limit * atari.frame_skip
+    env = _make(spec, kwargs, limit, filmed, observed=bool(settings.observe))
+    take_shortcut(env.unwrapped)
+    return env
+
+
+def _make(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, filmed: bool, observed: bool) -> gym.Env[Any, Any]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*(is out of date|precision lowered|pkg_resources)")
             creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-            if (
-                filmed
-                and "rgb_array" not in getattr(creator, "metadata", {"render_modes": ["rgb_array"]})["render_modes"]
-            ):
+            draws = "rgb_array" in getattr(creator, "metadata", {"render_modes": ["rgb_array"]})["render_modes"]
+            # A MuJoCo task's pixels are drawn from its model, whatever its own `render` does.
+            if draws and (filmed or observed):
+                kwargs = kwargs | {"render_mode": "rgb_array"}
+            elif filmed and not observed:
                 raise InputError(f"{spec.id} cannot be filmed: its metadata lists no `rgb_array` render mode.")
             _check_arguments(creator, kwargs, "kwargs")
-            _silence_libraries()
+            silence_libraries()
             return gym.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
     except (SettingError, InputError):
         raise
@@ -86,7 +141,7 @@ def _make(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, filmed: bool
         raise SettingError("kwargs" if kwargs else "id", f"{spec.id} cannot be built: {cause}") from error
 
 
-def _silence_libraries() -> None:
+def silence_libraries() -> None:
     if mujoco := sys.modules.get("mujoco"):
         # MuJoCo would write its warnings to a file in the working folder. The Scorekeeper reads their counts.
         mujoco.set_mju_user_warning(lambda _: None)

@@ -1,15 +1,20 @@
 """What the compiler learns about an environment by building it once, without stepping it."""
 
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-
-import gymnasium as gym
+from typing import Any
 
 from rlcli.environments import lookup
-from rlcli.environments.building import build_task, with_defaults
+from rlcli.environments.building import build_task, time_limit, with_defaults
 from rlcli.environments.formats import ActionFormat, ObservationFormat
+from rlcli.environments.randomization.ranges import Match
+from rlcli.environments.randomization.world import step_seconds
 from rlcli.environments.wrappers import can_transform, find_wrapper, library_name
 from rlcli.recipe.environment import Environment
+from rlcli.recipe.randomization import Entry
 from rlcli.trust import Imports
+from rlcli.video.cameras import find_simulation, observed_scene
 
 ATARI_PREPROCESSING = "Atari preprocessing"
 # With fewer copies, waking a thread costs what it saves. With more threads, they wait for Python's lock.
@@ -32,6 +37,10 @@ class TaskFacts:
     step_seconds: float | None
     # The most threads among which it pays to share out the copies.
     stepping_threads: int
+    # The memory of one copy's MuJoCo model.
+    copy_bytes: int
+    # For a declared task, what a robot's own software needs to know of it.
+    robot: dict[str, Any] | None
     # Whether the stage carries on with the experience of the one before.
     carries_on: bool = False
 
@@ -41,8 +50,7 @@ class TaskFacts:
 
 
 def probe(settings: Environment, imports: Imports) -> TaskFacts:
-    spec = lookup.find_environment(settings.id, imports)
-    settings = with_defaults(settings, spec)
+    settings = with_defaults(settings, imports)
     task = build_task(settings, imports)
     try:
         env, atari = task.env, bool(settings.atari and settings.atari.enabled)
@@ -50,32 +58,36 @@ def probe(settings: Environment, imports: Imports) -> TaskFacts:
         transforms = [name for name in names if can_transform(find_wrapper(name, imports))]
         goals = {"achieved_goal", "desired_goal"} <= task.observations.parts.keys()
         # Gymnasium's MuJoCo tasks share no state, and release Python's lock while they simulate.
-        parallel = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.") and not names
-        step_seconds = getattr(env.unwrapped, "dt", None)
+        parallel = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.") and not settings.observe
+        # A declared task's threads run little Python.
+        most_threads = 1 if names else settings.n_envs if settings.model else _MOST_THREADS if parallel else 1
+        is_simulator = settings.model is not None or lookup.is_simulator(
+            lookup.find_environment(str(settings.id), imports)
+        )
+        simulation: Any = find_simulation(env)
+        if settings.observe and (scene := observed_scene(env)):
+            pixels = settings.observe.pixels.model_copy(update={"renderer": scene.renderer})
+            settings = settings.model_copy(update={"observe": settings.observe.model_copy(update={"pixels": pixels})})
         return TaskFacts(
             settings=settings,
             observations=task.observations,
             actions=task.actions,
-            max_episode_steps=settings.max_episode_steps if atari and settings.max_episode_steps else _time_limit(env),
+            max_episode_steps=settings.max_episode_steps if atari and settings.max_episode_steps else time_limit(env),
             has_goals=goals and env.has_wrapper_attr("compute_reward"),
             has_action_masks=env.has_wrapper_attr("action_masks"),
-            replayable=lookup.is_simulator(spec) if settings.replayable is None else settings.replayable,
+            replayable=is_simulator if settings.replayable is None else settings.replayable,
             wrappers=names,
             transforms=[ATARI_PREPROCESSING] * atari + transforms,
-            step_seconds=float(step_seconds) if isinstance(step_seconds, float) else None,
-            stepping_threads=min(max(settings.n_envs // _COPIES_PER_THREAD, 1), _MOST_THREADS) if parallel else 1,
+            step_seconds=step_seconds(env),
+            stepping_threads=min(max(settings.n_envs // _COPIES_PER_THREAD, 1), most_threads),
+            copy_bytes=simulation.model.nbuffer if simulation else 0,
+            robot=simulation.robot.description(simulation.sizes) if settings.model else None,
         )
     finally:
         task.close()
 
 
-def _time_limit(env: gym.Env) -> int | None:
-    limits = []
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
-    # The emulator counts frames itself, and a step is at least one.
-    if env.spec and (frames := env.spec.kwargs.get("max_num_frames_per_episode")):
-        limits.append(frames)
-    return min(limits, default=None)
+def match(settings: Environment, imports: Imports, randomization: Sequence[Entry]) -> list[Match]:
+    """Raises SettingErrors, whose keys start at the entries' numbers."""
+    with closing(build_task(settings, imports, randomization, scoring=True)) as task:
+        return task.randomized.matches if task.randomized else []

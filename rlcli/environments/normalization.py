@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from rlcli.environments.formats import PLAIN, ObservationFormat
@@ -36,7 +37,7 @@ def normalizing(
         clip_reward=settings.clip_rewards,
         gamma=gamma,
         epsilon=EPSILON,
-        norm_obs_keys=keys if keys and observations.keyed else None,
+        norm_obs_keys=keys if keys and isinstance(env.observation_space, spaces.Dict) else None,
     )
 
 

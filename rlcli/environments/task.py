@@ -4,13 +4,16 @@ import errno
 import math
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
 
 from rlcli.environments.formats import ActionFormat, ObservationFormat, all_finite
 from rlcli.errors import InputError, RunError, failed
+
+if TYPE_CHECKING:
+    from rlcli.environments.randomization.wrapper import Randomized
 
 # Past this many steps an episode is not replayed, so that an endless one does not fill the memory.
 LONGEST_REPLAY = 1_000_000
@@ -25,6 +28,8 @@ class Episode:
     success: bool | None
     unstable: bool
     capped: bool
+    # For a declared task, the sum of each term of its reward.
+    terms: dict[str, float]
 
 
 def success_in(info: dict[str, Any]) -> bool | None:
@@ -77,9 +82,16 @@ class Task:
     """Gives each observation as a copy, split into parts. `finished` is set by the step that ends an episode."""
 
     def __init__(
-        self, env: gym.Env[Any, Any], score: Scorekeeper, frame_stack: int, has_lives: bool, whole_games: bool
+        self,
+        env: gym.Env[Any, Any],
+        score: Scorekeeper,
+        randomized: "Randomized | None",
+        frame_stack: int,
+        has_lives: bool,
+        whole_games: bool,
     ) -> None:
-        self.env, self.score = env, score
+        self.env, self.score, self.randomized = env, score, randomized
+        self._term_totals = getattr(env.unwrapped, "reward_term_totals", dict)
         self.observations = ObservationFormat(env.observation_space, frame_stack)
         self.actions = ActionFormat(env.action_space)
         self._shapes = {key: part.raw.shape for key, part in self.observations.parts.items()}
@@ -126,7 +138,9 @@ class Task:
         return self.observation, float(reward), bool(terminated), bool(truncated), info
 
     def finish(self, info: dict[str, Any], capped: bool = False) -> None:
-        self.finished = Episode(self.score.total, self.length, success_in(info), self.score.unstable, capped)
+        self.finished = Episode(
+            self.score.total, self.length, success_in(info), self.score.unstable, capped, self._term_totals()
+        )
 
     def close(self) -> None:
         self.env.close()
@@ -154,12 +168,14 @@ class Task:
             "actions": np.frombuffer(bytes(self.history), self.actions.raw.dtype),
             "observation": self.observation,
             "total": self.score.total,
-        }
+        } | ({"reach": self.randomized.reach} if self.randomized else {})
 
     def replay(self, state: dict[str, Any]) -> bool:
         """Plays the saved episode again, and says whether it arrived at the same point."""
         if state["length"] > LONGEST_REPLAY:
             return False
+        if self.randomized:
+            self.randomized.reach = state["reach"]
         self.reset(state["seed"])
         for action in state["actions"].reshape(state["length"], *self.actions.raw.shape):
             _, _, terminated, _, _ = self.step(action)

@@ -1,4 +1,4 @@
-"""Steps all the copies of an `ArrayTask` in one call, and leaves each as its own step would have."""
+"""Steps all the copies of an `ArrayTask` or a declared task in one call, and leaves each as its own step would have."""
 
 from typing import Any
 
@@ -6,6 +6,9 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from rlcli.environments.formats import PLAIN, all_finite
+from rlcli.environments.pixels import Pixels
+from rlcli.environments.privileged import Privileged
+from rlcli.environments.randomization.wrapper import Randomized
 from rlcli.environments.task import LONGEST_REPLAY, Scorekeeper, Task
 from rlcli.tasks.array_task import ArrayTask
 
@@ -14,16 +17,37 @@ FEWEST_COPIES = 8
 
 
 def _layers(env: Any) -> list[Any]:
-    return [env] if env is env.unwrapped else [env, *_layers(env.env)]
+    """Without a randomization that acts only as an episode starts."""
+    if env is env.unwrapped:
+        return [env]
+    idle = isinstance(env, Randomized) and not env.acts_within_episodes
+    return [env] * (not idle) + _layers(env.env)
 
 
-def can_step_together(tasks: list[Task]) -> bool:
-    """Not if a wrapper, or a step of the task's own, would be passed over."""
-    kind = type(tasks[0].env.unwrapped)
+def together(tasks: list[Task], spread: Any) -> "Together | Robots | None":
+    """None if a wrapper, or a step of the task's own, would be passed over."""
+    kind, kinds = type(tasks[0].env.unwrapped), set(map(type, _layers(tasks[0].env)))
+    if hasattr(kind, "step_ahead") and kinds <= {Privileged, Scorekeeper, Randomized, Pixels, TimeLimit, kind}:
+        return Robots(tasks, spread)
     if len(tasks) < FEWEST_COPIES or not issubclass(kind, ArrayTask) or kind.step is not ArrayTask.step:
-        return False
+        return None
     bare = [Scorekeeper, TimeLimit, OrderEnforcing, kind]
-    return all(list(map(type, _layers(task.env))) == bare and "step" not in vars(task.env.unwrapped) for task in tasks)
+    alike = all(list(map(type, _layers(task.env))) == bare and "step" not in vars(task.env.unwrapped) for task in tasks)
+    return Together(tasks) if alike else None
+
+
+class Robots:
+    """Simulates a declared task's copies at once. Each then takes its outcome through its wrappers."""
+
+    def __init__(self, tasks: list[Task], spread: Any) -> None:
+        self._tasks, self._spread = tasks, spread
+        self._copies: list[Any] = [task.env.unwrapped for task in tasks]
+        self._randomized = [task.randomized for task in tasks if task.randomized]
+
+    def step(self, actions: np.ndarray) -> list[Any]:
+        arriving = list(map(Randomized.begin_step, self._randomized, actions)) or actions
+        self._copies[0].step_ahead(self._copies, np.asarray(arriving), self._spread)
+        return list(map(Task.step, self._tasks, actions))
 
 
 class Together:

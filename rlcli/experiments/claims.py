@@ -27,12 +27,16 @@ class Verdict:
         rates = [rate for result in self.results if (rate := result.scenarios[scenario].success_rate) is not None]
         return fmean(rates) if rates else None
 
+    def mean_terms(self, scenario: str) -> dict[str, float]:
+        terms = [result.scenarios[scenario].terms for result in self.results]
+        return {name: fmean(each[name] for each in terms) for name in terms[0]}
+
     @property
     def shortfalls(self) -> list[str]:
         return [
             f"{name}: {text}"
             for name, score in self.results[0].scenarios.items()
-            for text in shortfalls(score.expect, self.mean_return(name), self.mean_success(name))
+            for text in shortfalls(score.expect, self.mean_return(name), self.mean_success(name), self.mean_terms(name))
         ]
 
     def as_json(self) -> dict[str, Any]:

@@ -46,6 +46,9 @@ class PolicyCard(BaseModel):
     normalize: Normalize
     transforms: list[str]
     step_seconds: float | None
+    # A declared task's joints, observations and actuators, and the camera of a policy that sees pixels.
+    robot: dict[str, Any] | None = None
+    observe: dict[str, Any] | None = None
     # The algorithm that trained it, if that is not `algorithm` itself.
     imitator: str | None = None
     # The reward that it was trained on, if that is not the task's own.

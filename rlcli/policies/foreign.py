@@ -34,7 +34,7 @@ class SB3Expert:
         if self.policy.action_space != task.actions.raw or not self._takes_observations():
             raise InputError(
                 f"{path} takes {self.policy.observation_space} and gives {self.policy.action_space}, and "
-                f"{task.settings.id} here has {task.observations.raw} and {task.actions.raw}."
+                f"{task.settings.title} here has {task.observations.raw} and {task.actions.raw}."
             )
         # SB3's other policies pass over the flag.
         if not deterministic and not any(hasattr(part, "action_dist") for part in self.policy.modules()):

@@ -83,16 +83,20 @@ def write_portable(module: torch.nn.Module, example: list[np.ndarray], metadata:
 
 
 def card_metadata(card: PolicyCard, inputs: list[str], outputs: list[str]) -> dict[str, Any]:
-    return {
-        "inputs": inputs,
-        "outputs": outputs,
-        "environment": card.environment,
-        "algorithm": card.trainer,
-        "observation_space": card.observation_space,
-        "action_space": card.action_space,
-        "control_hz": card.step_seconds and round(1 / card.step_seconds, 6),
-        "wrappers": card.transforms,
-    }
+    return (
+        {
+            "inputs": inputs,
+            "outputs": outputs,
+            "environment": card.environment,
+            "algorithm": card.trainer,
+            "observation_space": card.observation_space,
+            "action_space": card.action_space,
+            "control_hz": card.step_seconds and round(1 / card.step_seconds, 6),
+            "wrappers": card.transforms,
+        }
+        | (card.robot or {})
+        | ({"observe": card.observe} if card.observe else {})
+    )
 
 
 def _write_program(program: Any, metadata: dict[str, Any], path: Path) -> Runner:

@@ -1,10 +1,14 @@
 """The `environment` section."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from rlcli.recipe.fields import Count, Natural, Positive, Settings
+from rlcli.recipe.fields import Count, Natural, Positive, Settings, Text, unless_given
+from rlcli.recipe.robot import Declared
+
+Side = Annotated[Count, Field(le=1024)]
 
 
 class Normalize(Settings):
@@ -52,10 +56,49 @@ class Wrapper(Settings):
         return {"name": written} if isinstance(written, str) else written
 
 
-class Environment(Settings):
+class Pixels(Settings):
+    """A camera's picture, as height x width x 3 bytes."""
+
+    camera: Text | None = Field(None, description="One of a MuJoCo model's cameras. Default: the one that films it.")
+    size: Annotated[
+        tuple[Side, Side],
+        BeforeValidator(
+            lambda size: size if isinstance(size, list | tuple) else (size, size),
+            json_schema_input_type=Side | tuple[Side, Side],
+        ),
+    ] = Field((64, 64), description="The side, or [height, width].")
+    renderer: Literal["auto", "opengl", "rays"] = Field(
+        "auto", description="For MuJoCo. `auto` is OpenGL where that works. The run keeps the one that it began with."
+    )
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {} if written is None or written is True else written
+
+
+class Observe(Settings):
+    """A picture, alone or in a Dict with the readings that are asked for. `pixels` alone is short for the first."""
+
+    pixels: Pixels = Field(description="The picture.")
+    joints: bool = Field(False, description="Adds the positions and then the velocities of the driven joints.")
+    state: bool = Field(False, description="Adds the task's own observation.")
+
+    short_form = "string"
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        if isinstance(written, str) and written.lower() != "pixels":
+            raise ValueError(f"must be state, pixels or a mapping such as {{pixels: {{size: 64}}}}, not {written!r}.")
+        return {"pixels": {}} if isinstance(written, str) else written
+
+
+class _Registered(Settings):
+    id: str | None = unless_given("A Gymnasium id, or `module:Class` for a class from `imports`.")
+
+
+class Environment(Declared, _Registered):
     """The task. A bare string is its id."""
 
-    id: str = Field(description="A Gymnasium id, or `module:Class` for a class from `imports`.")
     kwargs: dict[str, Any] = Field({}, description="Arguments of the environment's constructor.")
     n_envs: Count = Field(1, le=4096, description="Copies that collect experience side by side.")
     max_episode_steps: Count | None = Field(None, description="Time limit of an episode. Default: the task's own.")
@@ -66,6 +109,9 @@ class Environment(Settings):
     frame_stack: Count | None = Field(
         None, le=256, description="Recent observations that the policy sees at once. Default: 4 for Atari, else 1."
     )
+    observe: Annotated[
+        Observe | None, BeforeValidator(lambda value: None if str(value).lower() == "state" else value)
+    ] = unless_given("What the policy sees. Default: `state`, the task's own observation.")
     wrappers: list[Wrapper] = Field([], description="Gymnasium wrappers, innermost first.")
     atari: Atari | None = Field(None, description="Atari preprocessing. Default: on for Atari games, seen as images.")
     replayable: bool | None = Field(
@@ -79,3 +125,23 @@ class Environment(Settings):
     @classmethod
     def expand(cls, written: Any) -> Any:
         return {"id": written} if isinstance(written, str) else written
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.id is None) == (self.model is None):
+            raise ValueError("give either `id`, for a Gymnasium task, or `model`, for an MJCF file.")
+        if self.id is not None and (own := [key for key in Declared.model_fields if getattr(self, key) is not None]):
+            raise ValueError(f"`{own[0]}` declares a task on a `model`, and {self.id} has its own.")
+        if self.model is not None and (self.kwargs or self.atari):
+            raise ValueError(f"a task on a `model` takes no `{'kwargs' if self.kwargs else 'atari'}`.")
+        if self.model is not None and not self.rewards:
+            raise ValueError("a task on a `model` needs `rewards`. `rlcli new --model FILE` writes a first recipe.")
+        shows_state = not self.observe or self.observe.state
+        if self.model is not None and shows_state != bool(self.observations):
+            unseen = "`observations` would go unseen. Add `state: true` to `observe`, or leave them out."
+            raise ValueError("a task on a `model` needs `observations`." if shows_state else unseen)
+        return self
+
+    @property
+    def title(self) -> str:
+        return Path(self.model).name if self.model else str(self.id)

@@ -5,7 +5,8 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from rlcli.recipe.environment import Environment
-from rlcli.recipe.fields import Count, Fraction, Name, Natural, Real, Settings
+from rlcli.recipe.fields import Count, Fraction, Name, Natural, Real, Settings, unless_given
+from rlcli.recipe.randomization import Randomization
 
 MAIN_SCENARIO = "default"
 EPISODE_CAP = 10_000
@@ -16,11 +17,12 @@ class Expect(Settings):
 
     mean_return: Real | None = Field(None, alias="return", description="The mean return is at least this.")
     success_rate: Fraction | None = Field(None, description="At least this share of episodes ends in success.")
+    at_most: dict[str, Real] | None = unless_given("Bounds on the means of a declared task's reward terms, by name.")
 
     @model_validator(mode="after")
     def _claims_something(self) -> Self:
-        if self.mean_return is None and self.success_rate is None:
-            raise ValueError("give `return`, `success_rate` or both.")
+        if self.mean_return is None and self.success_rate is None and not self.at_most:
+            raise ValueError("give `return`, `success_rate` or `at_most`.")
         return self
 
 
@@ -28,12 +30,14 @@ class Scenario(Settings):
     """Other conditions under which the policy is scored. `environment` keys may also stand here directly."""
 
     environment: dict[str, Any] = Field({}, description="Keys merged over the training environment.")
+    randomization: Randomization | None = unless_given("Takes the place of training's. Default: the same.")
     expect: Expect | None = Field(None, description="This scenario's own claim.")
 
     @classmethod
     def expand(cls, written: Any) -> Any:
         if not isinstance(written, dict) or not isinstance(written.get("environment", {}), dict):
             return {} if written is None else written
+        written = written | ({"randomization": []} if written.get("randomization", True) is None else {})
         direct = {key: value for key, value in written.items() if key in Environment.model_fields}
         rest = {key: value for key, value in written.items() if key not in direct}
         return rest | {"environment": written.get("environment", {}) | direct}

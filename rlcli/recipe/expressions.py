@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, reduce
+from math import prod
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,6 +21,12 @@ def _over_entries(reduction: Callable[..., Any], value: Any) -> Any:
     return reduction(value, axis=tuple(range(np.ndim(value) - 1)))
 
 
+def _total(value: Any) -> Any:
+    # In a fixed order: NumPy's sum adds up one step's entries in another order than those of several steps.
+    rows = np.atleast_1d(value).reshape(-1, *np.shape(value)[-1:] or (1,))
+    return np.add.accumulate(rows)[-1] if len(rows) else np.zeros(rows.shape[1])
+
+
 def _extreme(kind: np.ufunc, *values: Any) -> Any:
     return _over_entries(kind.reduce, *values) if len(values) == 1 else reduce(kind, values)
 
@@ -35,12 +42,18 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
     "atan2": (np.atan2, 2),
     "clip": (np.clip, 3),
     "where": (np.where, 3),
-    "sum": (partial(_over_entries, np.sum), 1),
-    "mean": (partial(_over_entries, np.mean), 1),
-    "norm": (lambda value: np.sqrt(_over_entries(np.sum, value * value)), 1),
+    "sum": (_total, 1),
+    "mean": (lambda value: _total(value) / prod(np.shape(value)[:-1]), 1),
+    "norm": (lambda value: np.sqrt(_total(value * value)), 1),
     "min": (partial(_extreme, np.minimum), None),
     "max": (partial(_extreme, np.maximum), None),
 }
+# What a task that is declared on a model can read of it, by the names of its parts.
+READINGS = (
+    *("body_position", "body_orientation", "body_velocity", "body_angular_velocity", "world_velocity", "gravity"),
+    *("site_position", "geom_position", "joint_position", "joint_velocity", "contact", "contact_force", "air_time"),
+    "sensor",
+)
 _TESTS: dict[type, Any] = {
     ast.Lt: np.less,
     ast.LtE: np.less_equal,
@@ -65,6 +78,8 @@ def _applied(function: Callable[..., Any], *operands: ast.expr) -> Node:
 
 
 def _array(value: Any) -> Any:
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value
     if isinstance(value, Mapping):
         raise ValueError(f"a Dict observation needs a key, as in obs[{next(iter(value))!r}].")
     return np.asarray(value, np.float64)
@@ -98,6 +113,17 @@ def _index(tree: ast.expr) -> Any:
     raise ValueError(f"an index is a whole number, a slice or a key, not {ast.unparse(tree)}.")
 
 
+def reading_key(function: str, part: str) -> str:
+    return f"{function}({part!r})"
+
+
+def _parts_named(function: str, arguments: list[ast.expr]) -> list[str]:
+    parts = [part.value for part in arguments if isinstance(part, ast.Constant) and isinstance(part.value, str)]
+    if not parts or len(parts) < len(arguments):
+        raise ValueError(f"{function} takes names in quotes, as in {function}('trunk').")
+    return parts
+
+
 def _node(tree: ast.expr) -> Node:
     match tree:
         case ast.Constant(value=int() | float() as number):
@@ -127,9 +153,13 @@ def _node(tree: ast.expr) -> Node:
         case ast.Subscript(value=whole, slice=index):
             parts = tuple(map(_index, index.elts if isinstance(index, ast.Tuple) else [index]))
             return partial(_indexed, _node(whole), parts, ast.unparse(tree))
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in READINGS:
+            nodes = [partial(_named, reading_key(name, part)) for part in _parts_named(name, arguments)]
+            return nodes[0] if len(nodes) == 1 else lambda values: np.array([node(values) for node in nodes])
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             if name not in FUNCTIONS:
-                raise ValueError(f"there is no function called {name}.{suggest(name, FUNCTIONS)}")
+                hint = suggest(name, [*FUNCTIONS, *READINGS]) or suggest(name, FUNCTIONS)
+                raise ValueError(f"there is no function called {name}.{hint}")
             function, count = FUNCTIONS[name]
             if not arguments or len(arguments) != (count or len(arguments)):
                 raise ValueError(f"{name} takes {count or 'at least 1'} argument{'s' * ((count or 1) > 1)}.")
@@ -137,16 +167,32 @@ def _node(tree: ast.expr) -> Node:
     raise ValueError(f"`{ast.unparse(tree)}` is not arithmetic. Write functions bare, as in abs(obs[0]).")
 
 
-@lru_cache(256)
+def _tree(text: str) -> ast.expr:
+    return ast.parse(" ".join(text.split()), mode="eval").body
+
+
+def readings_in(text: str) -> list[tuple[str, str]]:
+    """Each function of READINGS that a valid expression calls, with each name that it is given."""
+    calls = [(getattr(node.func, "id", ""), node.args) for node in ast.walk(_tree(text)) if isinstance(node, ast.Call)]
+    return [(name, part) for name, arguments in calls if name in READINGS for part in _parts_named(name, arguments)]
+
+
+@lru_cache(1024)
 def _parsed(text: str) -> Node:
     if len(text) > LONGEST:
         raise ValueError(f"is longer than the limit of {LONGEST:,} characters.")
     try:
-        return _node(ast.parse(" ".join(text.split()), mode="eval").body)
+        return _node(_tree(text))
     except SyntaxError as error:
         raise ValueError(f"cannot be read: {error.msg}.") from None
     except (RecursionError, MemoryError, OverflowError):
         raise ValueError("is nested too deeply, or holds too large a number.") from None
+
+
+def compute_entries(text: str, values: Values) -> np.ndarray:
+    """A row for each entry, and a column for each step, or one for all. The caller silences NumPy's warnings."""
+    result = _array(_parsed(text)(values))
+    return result.reshape(-1, *result.shape[-1:] or (1,))
 
 
 def compute(text: str, values: Values, count: int) -> np.ndarray:

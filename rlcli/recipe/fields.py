@@ -59,6 +59,11 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 PositiveFraction = Annotated[float, Field(gt=0, le=1), BeforeValidator(_not_boolean)]
 
 
+def unless_given(description: str) -> Any:
+    """A field that is left out of a resolved recipe while it is None."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
 class Settings(BaseModel):
     """A frozen model that refuses unknown keys, and words its errors for the author of a recipe."""
 
@@ -67,13 +72,13 @@ class Settings(BaseModel):
     )
 
     # The JSON type of the short form that `expand` accepts, for the schema.
-    short_form: ClassVar[str | None] = None
+    short_form: ClassVar[str | tuple[str, ...] | None] = None
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
         schema = handler(core_schema)
-        if cls.short_form:
-            handler.resolve_ref_schema(schema)["type"] = ["object", cls.short_form]
+        if short := cls.short_form:
+            handler.resolve_ref_schema(schema)["type"] = ["object", *([short] if isinstance(short, str) else short)]
         return schema
 
     @classmethod
@@ -116,7 +121,7 @@ class Settings(BaseModel):
 
 def fault(path: tuple[str | int, ...], message: str) -> InitErrorDetails:
     # A step such as <number> is the tag of a union's branch, which the user never wrote.
-    path = tuple(key for key in path if not str(key).startswith("<"))
+    path = tuple(key for key in path if not str(key).startswith("<") and key != "[key]")
     return {"type": PydanticCustomError("recipe", "{text}", {"text": message}), "loc": path, "input": None}
 
 

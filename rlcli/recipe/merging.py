@@ -6,6 +6,8 @@ from typing import Any
 
 from rlcli.errors import InputError, Problem
 from rlcli.recipe.document import Document, KeyPath
+from rlcli.recipe.draws import SHAPES
+from rlcli.recipe.robot import Declared
 from rlcli.recipe.yaml_text import MAX_DEPTH, parse_yaml
 from rlcli.registry import plain_name
 
@@ -22,6 +24,7 @@ def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) 
     own_names = "kwargs" in path or "features_extractor_kwargs" in path or tuple(path[-1:]) == ("scenarios",)
     # The parts of a Dict observation.
     own_names = own_names or ("demonstrations" in path and path[-1] == "observations")
+    own_names = own_names or _names_a_robots_parts(path)
     result = Document(value.place)
     for written, item in value.items():
         key, place = written if own_names else str(written).lower(), value.places[written]
@@ -36,10 +39,16 @@ def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) 
     return result
 
 
+def _names_a_robots_parts(path: KeyPath) -> bool:
+    section, key = ("", "", *path)[-2:]
+    return key in ("commands", "rewards", "at_most") or section in ("actions", "reset")
+
+
 def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
     if not isinstance(value, str):
         return value
     target = folder / Path(value).expanduser() if value.startswith("~/") else folder / value
+    names_a_model = tuple(path[-2:]) == ("kwargs", "xml_file") or (path[-1] == "model" and "kwargs" not in path)
     is_path = (
         tuple(path) == ("init",)
         or (tuple(path) == ("imports",) and value.endswith(".py"))
@@ -49,8 +58,8 @@ def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
             tuple(path[-2:]) in (("demonstrations", "expert"), ("demonstrations", "minari"), ("reward", "from"))
             and (os.path.exists(target) or value.lower().endswith(".zip"))  # noqa: PTH110 (false for any unusable name)
         )
-        # Gymnasium looks for any other name among its own models.
-        or (tuple(path[-2:]) == ("kwargs", "xml_file") and ("/" in value or target.is_file()))
+        # Any other name is one of Gymnasium's own models, or of ours.
+        or (names_a_model and ("/" in value or os.path.isfile(target)))  # noqa: PTH113
     )
     return str(target.resolve()) if is_path else value
 
@@ -62,9 +71,15 @@ def merge(base: Document, over: Document) -> Document:
     for key, value in over.items():
         below = base.get(key)
         if isinstance(value, Document) and isinstance(below, Document) and not _starts_afresh(key, below, value):
-            value = merge(below, value)
+            value = merge_environment(below, value) if key == "environment" else merge(below, value)
         result.put(key, value, over.places[key])
     return result
+
+
+def merge_environment(base: Document, over: Document) -> Document:
+    """An `id` takes the place of a declared task, and a `model` that of an `id`."""
+    replaced = ("id", "kwargs") if "model" in over else Declared.model_fields if "id" in over else ()
+    return merge(base.without(*replaced), over)
 
 
 def _starts_afresh(key: str, below: Document, value: Document) -> bool:
@@ -72,7 +87,7 @@ def _starts_afresh(key: str, below: Document, value: Document) -> bool:
         return bool(SOURCES & set(value) and SOURCES & set(below) - set(value))
     if key in ("algorithm", "student", "reward"):
         return "name" in value and "name" in below and plain_name(value["name"]) != plain_name(below["name"])
-    shapes = {"linear", "exponential", "cosine", "piecewise"}
+    shapes = {"linear", "exponential", "cosine", "piecewise", *SHAPES}
     return bool(shapes & set(value) and shapes & set(below))
 
 

@@ -11,6 +11,7 @@ from rlcli.recipe.demonstrations import DemonstrationSettings
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.evaluation import Evaluation
 from rlcli.recipe.fields import Count, Integer, Name, Settings, Text
+from rlcli.recipe.randomization import Randomization
 from rlcli.rewards.settings import RewardSettings, validate_reward
 
 FIRST_STAGE = "main"
@@ -53,6 +54,7 @@ class Stage(Settings):
         None, description="Steps between rows of metrics.csv. Default: a hundredth of the stage, at most 10,000."
     )
     environment: Environment = Field(description="The task.")
+    randomization: Randomization = Field([], description="What varies from episode to episode.")
     demonstrations: DemonstrationSettings | None = Field(None, description="Episodes to learn from.")
     reward: Annotated[SerializeAsAny[RewardSettings], BeforeValidator(validate_reward)] = Field(
         default_factory=lambda: validate_reward(None),

@@ -32,9 +32,8 @@ evaluation:
 """
 
 
-def write_starter(file: Path, source: str | None, force: bool) -> list[Path]:
+def write_starter(file: Path, text: str, force: bool) -> list[Path]:
     """Returns the files written: the recipe, and the schema if none was beside it."""
-    text = _STARTER if source is None else _starting_from(source, file)
     files.prepare_output(file, [".yaml", ".yml"], force)
     files.write_text(file, f"# yaml-language-server: $schema={SCHEMA_FILE}\n{text}")
     if (schema := file.with_name(SCHEMA_FILE)).exists() and not force:
@@ -43,7 +42,9 @@ def write_starter(file: Path, source: str | None, force: bool) -> list[Path]:
     return [file, schema]
 
 
-def _starting_from(source: str, file: Path) -> str:
+def starter_text(source: str | None, file: Path) -> str:
+    if source is None:
+        return _STARTER
     load_recipe(source)
     path = find_recipe(source)
     if path in bundled_recipes().values():

@@ -8,8 +8,14 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from rlcli.demonstrations.transitions import Transitions
 from rlcli.environments.batch import Batch
+from rlcli.environments.privileged import DRAWS
 from rlcli.rewards.account import Account
 from rlcli.rewards.model import RewardModel
+
+
+def _without_draws(observations: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """They are for the critic alone."""
+    return {key: part for key, part in observations.items() if key != DRAWS}
 
 
 class Paying(VecEnvWrapper):
@@ -33,7 +39,7 @@ class Paying(VecEnvWrapper):
         return self.batch.reset()
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._before = self.batch.observation_format.parts_of(self.batch.observations)
+        self._before = _without_draws(self.batch.observation_format.parts_of(self.batch.observations))
         self._actions = np.array(actions, np.float32).reshape(self.num_envs, -1)
         self.batch.step_async(actions)
 
@@ -42,7 +48,7 @@ class Paying(VecEnvWrapper):
         finished, terminated = ended.nonzero()[0], ended.copy()
         for copy in finished:
             terminated[copy] = not infos[copy]["TimeLimit.truncated"]
-        arrivals = self.batch.observation_format.parts_of(self.batch.arrivals)
+        arrivals = _without_draws(self.batch.observation_format.parts_of(self.batch.arrivals))
         steps = Transitions(self._before, self._actions, arrivals, terminated, ended.copy(), rewards)
         fixed, changing = np.zeros((2, self.num_envs), np.float32)
         for account in self._accounts:
@@ -56,7 +62,8 @@ class Paying(VecEnvWrapper):
 
     def rescore(self, steps: Transitions) -> np.ndarray:
         """The whole reward of replayed steps, whose `rewards` are the part that never changes."""
-        hidden = replace(steps, rewards=np.zeros(len(steps), np.float32))
+        before, after = _without_draws(steps.observations), _without_draws(steps.next_observations)
+        hidden = replace(steps, observations=before, next_observations=after, rewards=np.zeros(len(steps), np.float32))
         return steps.rewards + sum(account.score(hidden) for account in self._accounts if account.learns)
 
     def update_models(self) -> None:

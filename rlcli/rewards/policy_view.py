@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.algorithms.learner import Actor, Learner
 from rlcli.demonstrations.transitions import Transitions, in_blocks
+from rlcli.environments.formats import PLAIN
 from rlcli.environments.normalization import as_policy_input, statistics
 
 
@@ -38,7 +40,15 @@ class PolicyView:
         if frozen:
             (actor, function), moments = self._stand_in, frozen["statistics"]
             actor.load_state_dict(frozen["weights"])
-        return in_blocks(lambda x: function(as_policy_input(x.observations, self._env, moments), x.actions), steps)
+        # The learner's own policy takes a Dict if its critic is told the draws.
+        space = self._learner.setup.blueprint.observation_space if frozen else self._env.observation_space
+
+        def of_block(block: Transitions) -> np.ndarray:
+            inputs = as_policy_input(block.observations, self._env, moments)
+            is_keyed = isinstance(inputs, dict) and not isinstance(space, spaces.Dict)
+            return function(inputs[PLAIN] if is_keyed else inputs, block.actions)
+
+        return in_blocks(of_block, steps)
 
 
 @torch.no_grad()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from rlcli.algorithms.learner import Acting
 from rlcli.compiler.conditions import Condition
 from rlcli.environments.building import Film, build_task
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
-from rlcli.errors import FOREIGN_ERRORS, RunError, SettingError
+from rlcli.errors import FOREIGN_ERRORS, RunError, SettingError, SettingErrors
 from rlcli.policies.reward import LearnedReward
 from rlcli.runs.comparison import RewardComparison
 from rlcli.runs.observer import Observer
@@ -44,6 +44,8 @@ class Player:
     on_step: Callable[[Transition], None] | None = None
     # Scored beside the task's own, in the place of `on_step`.
     reward: LearnedReward | None = None
+    # After each episode, it is given the values that were drawn, each with the step before which that was.
+    on_draws: Callable[[Any], None] | None = None
 
     def score(self, name: str, condition: Condition, count: int, film: Film | None = None, filmed: int = 0) -> Score:
         """The first `filmed` episodes go through `film`."""
@@ -66,6 +68,10 @@ class Player:
             unstable=sum(episode.unstable for episode in episodes),
             expect=condition.expect,
             learned=learned,
+            terms={
+                name: sum(episode.terms[name] for episode in episodes) / sum(episode.length for episode in episodes)
+                for name in episodes[0].terms
+            },
         )
 
     def _episodes(self, condition: Condition, numbers: range, film: Film | None) -> Iterator[Episode]:
@@ -74,15 +80,19 @@ class Player:
         # An environment may draw from the global generators as it is built.
         seed_generators(episode_seed(self.seed, self.stream))
         try:
-            task = build_task(condition.environment, self.imports, scoring=True, film=film)
-        except SettingError as error:
+            task = build_task(condition.environment, self.imports, condition.randomization, scoring=True, film=film)
+        except (SettingError, SettingErrors) as error:
             raise RunError(f"The environment could not be built for evaluation: {error}") from error
         with closing(task):
             for number in numbers:
+                if task.randomized and self.on_draws:
+                    task.randomized.record = []
                 try:
                     episode = self._play(task, episode_seed(self.seed, self.stream, number), condition.cap)
                 except FOREIGN_ERRORS as error:
                     raise environment_failure(error) from error
+                if self.on_draws:
+                    self.on_draws(task.randomized.record if task.randomized else [(0, {})])
                 yield episode
 
     def _play(self, task: Task, seed: int, cap: int | None) -> Episode:

@@ -1,7 +1,7 @@
 """Copies the files that a recipe reads into its run, so that the run stands alone."""
 
 import hashlib
-import re
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 from rlcli import files
 from rlcli.compiler.pipeline import Pipeline
 from rlcli.compiler.stages import StagePlan
+from rlcli.demonstrations.sources import FORMATS
 from rlcli.errors import InputError
 from rlcli.runs.folder import INPUTS, Run
 
 # Larger data stays where it is, and is checked against its hash.
 _MOST_COPIED_BYTES = 32 * 2**20
+_ONLY_TO_TRAIN = {*FORMATS, ".json", ".zip", ".pkl"}
 
 
 @dataclass
@@ -67,20 +69,20 @@ class Inputs:
         if sources.pairs is not None:
             written["reward"]["pairs"] = self._keep(Path(written["reward"]["pairs"]))
 
-    def _keep(self, root: Path, members: list[Path] | None = None) -> str:
-        """Where the recipe finds a file, or a folder of these files."""
-        if root not in self.places:
-            members = members or [root]
+    def _keep(self, named: Path, members: list[Path] | None = None, top: Path | None = None) -> str:
+        """Where the recipe finds a file, or a folder. `members` are the files that it needs, under `top`."""
+        if named not in self.places:
+            members, top = members or [named], top or named.parent
             digests = {member: files.sha256(member) for member in members}
-            if root.suffix != ".safetensors" and sum(path.stat().st_size for path in members) > _MOST_COPIED_BYTES:
+            if named.suffix != ".safetensors" and sum(path.stat().st_size for path in members) > _MOST_COPIED_BYTES:
                 self.hashes |= {str(member): digest for member, digest in digests.items()}
-                self.places[root] = str(root)
+                self.places[named] = str(named)
             else:
                 folder = hashlib.sha256("".join(digests.values()).encode()).hexdigest()[:8]
                 for member in members:
-                    self._copy(f"{folder}/{member.relative_to(root.parent).as_posix()}", member.read_bytes())
-                self.places[root] = f"{INPUTS}/{folder}/{root.name}"
-        return self.places[root]
+                    self._copy(f"{folder}/{member.relative_to(top).as_posix()}", member.read_bytes())
+                self.places[named] = f"{INPUTS}/{folder}/{named.relative_to(top).as_posix()}"
+        return self.places[named]
 
     def copied_into(self, run: Path, pipeline: Pipeline) -> Pipeline:
         """The pipeline, reading its policies from the run: the originals may change while it trains."""
@@ -92,17 +94,19 @@ class Inputs:
             stages.append(replace(stage, sources=replace(stage.sources, expert=expert, saved=saved)))
         return replace(pipeline, stages=stages, init=pipeline.init and run / self.recipe["init"])
 
-    def _copy_models(self, node: Any) -> None:
-        for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-            self._copy_models(child)
-        if isinstance(node, dict) and (model := Path(str(node.get("xml_file")))).is_absolute() and model.is_file():
-            content = model.read_bytes()
-            digest = hashlib.sha256(content).hexdigest()
-            if re.search(rb"\bfile\w*\s*=", content):
-                # It reads meshes or other models that lie beside it, so it stays where it is.
-                self.hashes[str(model)] = digest
-            else:
-                node["xml_file"] = self._copy(f"{digest[:8]}/{model.name}", content)
+    def _copy_models(self, node: Any, in_kwargs: bool = False) -> None:
+        for name, child in (
+            node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+        ):
+            self._copy_models(child, in_kwargs or str(name).endswith("kwargs"))
+        for key in node.keys() & {"xml_file", "model"} if isinstance(node, dict) else ():
+            is_a_model = key == "xml_file" or not in_kwargs
+            if is_a_model and (model := Path(str(node[key]))).is_absolute() and model.is_file():
+                from rlcli.environments.robots.model_files import files_of
+
+                members = files_of(model)
+                root = Path(os.path.commonpath([member.parent for member in members]))
+                node[key] = self._keep(model, members, root)
 
     def write(self, run: Path) -> None:
         for name, content in self.copies.items():
@@ -115,7 +119,7 @@ def verify_inputs(run: Run, to_train: bool) -> None:
     """Python files are left to the trust gate, which lets a user mend one."""
     for name, digest in run.manifest.inputs.items():
         path = run.path / name
-        if not to_train and Path(name).is_absolute() and path.suffix != ".xml":
+        if not to_train and Path(name).is_absolute() and path.suffix.lower() in _ONLY_TO_TRAIN:
             # A trained policy has no need of its demonstrations.
             continue
         if not path.is_file():

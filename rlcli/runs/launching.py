@@ -139,7 +139,9 @@ def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Obse
 def _with_further_stage(pipeline: Pipeline, steps: Any, trust_code: bool) -> Pipeline:
     stages = [stage.settings for stage in pipeline.stages]
     number = next(n for n in range(1, len(stages) + 1) if f"further-{n}" not in [stage.name for stage in stages])
-    further = stages[-1].model_copy(update={"name": f"further-{number}", "algorithm": stages[-1].algorithm.continued()})
+    last = stages[-1]
+    continued = {"algorithm": last.algorithm.continued(), "randomization": [x.continued() for x in last.randomization]}
+    further = last.model_copy(update={"name": f"further-{number}"} | continued)
     document = as_document(resolved_recipe(pipeline.header, [*stages, further]), "--set")
     document["stages"][-1] = without_claims(document["stages"][-1])
     if further.algorithm.epochs():

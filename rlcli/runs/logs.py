@@ -72,7 +72,7 @@ class Logs:
 def _event(table: str, row: dict[str, Any]) -> bytes:
     group = f"evaluation/{row['scenario']}/" if table == EVALUATIONS else "rollout/"
     values = [
-        Summary.Value(tag=column if "/" in column else group + column, simple_value=float(value))
+        Summary.Value(tag=column if "/" in column and table == METRICS else group + column, simple_value=float(value))
         for column, value in row.items()
         if column not in _LABELS and value not in (None, "")
     ]

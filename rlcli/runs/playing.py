@@ -14,7 +14,9 @@ from rlcli.errors import InputError
 from rlcli.policies.policy import Policy
 from rlcli.policies.reward import LearnedReward
 from rlcli.policies.snapshot import Snapshot
+from rlcli.runs.draws import write_draws
 from rlcli.runs.episodes import Player, Transition
+from rlcli.runs.robustness import RobustnessMap
 from rlcli.runs.saved import SavedPolicy, Trial
 from rlcli.runs.scores import Result
 from rlcli.seeding import Stream
@@ -33,7 +35,13 @@ def _player(saved: SavedPolicy, trial: Trial, seed: int | None) -> Player:
 
 
 def evaluate(
-    saved: SavedPolicy, trial: Trial, episodes: int | None, seed: int | None, video: Path | None, watch: bool
+    saved: SavedPolicy,
+    trial: Trial,
+    episodes: int | None,
+    seed: int | None,
+    video: Path | None,
+    watch: bool,
+    draws: Path | None,
 ) -> Result:
     """A film shows the first of the trial's conditions."""
     player, count = _player(saved, trial, seed), episodes or trial.evaluation.episodes
@@ -43,11 +51,23 @@ def evaluate(
         from rlcli.video.screens import filming
 
         screen = filming(video, watch)
+    drawn: dict[str, list[Any]] = {name: [] for name in trial.conditions}
+    players = {name: replace(player, on_draws=drawn[name].append) if draws else player for name in drawn}
     (first, condition), *others = trial.conditions.items()
     with screen as film:
-        scores = {first: player.score(first, condition, count, film, filmed if film else 0)}
-    scores |= {name: player.score(name, condition, count) for name, condition in others}
-    return Result(saved.run.path, saved.card.stage, saved.card.step, scores, saved.exact)
+        scores = {first: players[first].score(first, condition, count, film, filmed if film else 0)}
+    scores |= {name: players[name].score(name, condition, count) for name, condition in others}
+    if draws:
+        write_draws(draws, scores, drawn)
+    found = _mapped(replace(player, reward=None), trial, count) if trial.axes else None
+    return Result(saved.run.path, saved.card.stage, saved.card.step, scores, saved.exact, map=found)
+
+
+def _mapped(player: Player, trial: Trial, count: int) -> RobustnessMap:
+    total, shape = len(trial.cells), [len(axis.values) for axis in trial.axes]
+    scores = [player.score(f"map, {n} of {total}", cell, count) for n, cell in enumerate(trial.cells, 1)]
+    means, spreads = np.transpose([(score.return_mean, score.return_std) for score in scores]).reshape(2, *shape)
+    return RobustnessMap(list(trial.axes), means, spreads, sum(score.unstable for score in scores))
 
 
 def record(saved: SavedPolicy, trial: Trial, episodes: int | None, seed: int | None, out: Path) -> Result:

@@ -1,7 +1,8 @@
 """A run's saved policy, opened to be scored, recorded, exported or used."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +13,19 @@ from rlcli.compiler.handover import space_mismatch
 from rlcli.compiler.outline import read_header, stage_documents
 from rlcli.errors import InputError, Problem, suggest
 from rlcli.policies.card import PolicyCard, read_card
+from rlcli.recipe.axes import Axis
 from rlcli.recipe.document import Document
 from rlcli.recipe.environment import Environment
-from rlcli.recipe.evaluation import Evaluation
+from rlcli.recipe.evaluation import MAIN_SCENARIO, Evaluation
 from rlcli.recipe.loading import Overrides, parse_overrides
 from rlcli.recipe.merging import merge, without_claims
+from rlcli.recipe.randomization import validate_randomization
 from rlcli.runs import gate
 from rlcli.runs.checkpoints import Checkpoints
 from rlcli.runs.folder import Run
 from rlcli.runs.inputs import verify_inputs
 from rlcli.runs.observer import Observer
+from rlcli.runs.robustness import cells
 
 if TYPE_CHECKING:
     from rlcli.policies.reward import LearnedReward
@@ -35,6 +39,8 @@ class Trial:
     seed: int
     evaluation: Evaluation
     conditions: dict[str, Condition]
+    axes: Sequence[Axis] = ()
+    cells: Sequence[Condition] = ()
 
 
 class SavedPolicy:
@@ -82,7 +88,7 @@ class SavedPolicy:
         checker.raise_problems()
         return loaded.document, checker
 
-    def trial(self, overrides: Overrides, scenario: str | None) -> Trial:
+    def trial(self, overrides: Overrides, scenario: str | None, axes: Sequence[Axis] = ()) -> Trial:
         problems: list[Problem] = []
         changes = parse_overrides(overrides, problems)
         recipe, checker = self._recipe(next((change["imports"] for change in changes if "imports" in change), None))
@@ -104,18 +110,26 @@ class SavedPolicy:
         task = checker.probed(environment, document, "environment") if environment else None
         if task and (mismatch := space_mismatch(self.card, task)):
             checker.problems.append(Problem(mismatch, "environment", "--set" if changes else ""))
-        found = conditions(document, evaluation, task, self.card, checker) if evaluation and task else {}
+        entries = checker.validated(validate_randomization, document.get("randomization"), document, "randomization")
+        if task and entries:
+            checker.matched(task, entries, document)
+        found = conditions(document, evaluation, task, entries or [], self.card, checker) if evaluation and task else {}
         checker.raise_problems()
         assert evaluation is not None
         if scenario is not None and scenario not in found:
             raise InputError(f"There is no scenario called {scenario}.{suggest(scenario, found)}")
-        return Trial(checker.imports, seed, evaluation, {scenario: found[scenario]} if scenario else found)
+        base = found[scenario] if scenario else replace(found[MAIN_SCENARIO], randomization=[])
+        grid = cells(axes, base, checker) if axes else []
+        checker.raise_problems()
+        return Trial(checker.imports, seed, evaluation, {scenario: base} if scenario else found, axes, grid)
 
 
 def _unchangeable(change: Document) -> list[Problem]:
     problems = [
-        change.problem([key], "only `environment`, `evaluation` and `imports` apply to a trained policy.")
-        for key in change.without("environment", "evaluation", "imports")
+        change.problem(
+            [key], "only `environment`, `randomization`, `evaluation` and `imports` apply to a trained policy."
+        )
+        for key in change.without("environment", "randomization", "evaluation", "imports")
     ]
     if isinstance(environment := change.get("environment"), Document):
         message = "is part of the trained policy."

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, pstdev
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from rlcli.recipe.evaluation import Expect
+
+if TYPE_CHECKING:
+    from rlcli.runs.robustness import RobustnessMap
 
 
 class LearnedScore(BaseModel):
@@ -30,6 +33,8 @@ class Score(BaseModel):
     unstable: int
     expect: Expect | None
     learned: LearnedScore | None = None
+    # For a declared task, each term of its reward without its weight, as a mean over the steps.
+    terms: dict[str, float] = {}
 
     @property
     def return_mean(self) -> float:
@@ -40,7 +45,7 @@ class Score(BaseModel):
         return pstdev(self.returns)
 
     def shortfalls(self) -> list[str]:
-        return shortfalls(self.expect, self.return_mean, self.success_rate)
+        return shortfalls(self.expect, self.return_mean, self.success_rate, self.terms)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -51,6 +56,7 @@ class Score(BaseModel):
             "success_rate": self.success_rate,
             "capped": self.capped,
             "unstable": self.unstable,
+            **{f"terms/{name}": mean for name, mean in self.terms.items()},
         } | (
             {"learned_return_mean": fmean(self.learned.returns), "reward_correlation": self.learned.correlation}
             if self.learned
@@ -64,8 +70,11 @@ class Score(BaseModel):
         return self.summary() | {"returns": self.returns, "lengths": self.lengths} | claim
 
 
-def shortfalls(expect: Expect | None, return_mean: float, success_rate: float | None) -> list[str]:
-    found = []
+def shortfalls(
+    expect: Expect | None, return_mean: float, success_rate: float | None, terms: dict[str, float]
+) -> list[str]:
+    bounds = (expect and expect.at_most) or {}
+    found = [f"{name} is {terms[name]:.3g}, above {most:g}" for name, most in bounds.items() if terms[name] > most]
     if expect and expect.mean_return is not None and return_mean < expect.mean_return:
         found.append(f"the mean return is {return_mean:,.1f}, below the expected {expect.mean_return:,g}")
     if expect and expect.success_rate is not None:
@@ -88,6 +97,7 @@ class Result:
     exact: bool
     # What the claims of earlier stages fell short of.
     earlier_shortfalls: tuple[str, ...] = ()
+    map: "RobustnessMap | None" = None
 
     @property
     def score(self) -> Score:
@@ -126,4 +136,5 @@ class Result:
             | self.score.as_json()
             | {"scenarios": {name: score.as_json() for name, score in self.scenarios.items()}}
             | {"exact": self.exact, "shortfalls": self.shortfalls}
+            | ({"map": self.map.as_json()} if self.map else {})
         )

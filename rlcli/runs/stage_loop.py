@@ -118,6 +118,7 @@ class StageLoop:
         recent = Counter(progress.recent)
         for episode in episodes:
             recent.update({"episodes": 1, "return": episode.total_reward, "length": episode.length})
+            recent.update({f"terms/{name}": total for name, total in episode.terms.items()})
             if episode.success is not None:
                 recent.update({"success": episode.success})
             if episode.unstable and not progress.unstable:
@@ -138,6 +139,7 @@ class StageLoop:
         for total, column in (("return", "return_mean"), ("length", "length_mean"), ("success", "success_rate")):
             if total in recent:
                 row[column] = recent[total] / recent["episodes"]
+        row |= {name: total / recent["length"] for name, total in recent.items() if name.startswith("terms/")}
         row |= {"unstable": progress.unstable} if progress.unstable else {}
         row |= {name: float(value) for name, value in self.trainee.metrics().items()}
         progress.recent = {}

@@ -46,7 +46,7 @@ def demonstrations_for(
 
 def _conditions(plan: StagePlan) -> Any:
     environment = plan.settings.environment.model_dump(exclude={"n_envs", "normalize", "frame_stack"})
-    return plan.settings.demonstrations, environment
+    return plan.settings.demonstrations, environment, plan.settings.randomization
 
 
 def _play(pipeline: Pipeline, plan: StagePlan, observer: Observer) -> Demonstrations:
@@ -55,7 +55,12 @@ def _play(pipeline: Pipeline, plan: StagePlan, observer: Observer) -> Demonstrat
     steps: list[Transition] = []
     expert, seed = load_expert(plan, pipeline.imports), pipeline.header.seed
     player = Player(expert, pipeline.imports, seed, settings.deterministic, observer, Stream.RECORDING, steps.append)
-    condition = Condition(plan.settings.environment, None, None if plan.task.max_episode_steps else EPISODE_CAP)
+    condition = Condition(
+        plan.settings.environment,
+        plan.settings.randomization,
+        None,
+        None if plan.task.max_episode_steps else EPISODE_CAP,
+    )
     score = player.score("demonstrations", condition, settings.episodes)
     observer.demonstrated(score)
     last = [steps[row] for row in np.cumsum(score.lengths) - 1]

@@ -47,7 +47,8 @@ class Trainee:
         seed = derive_seed(pipeline.header.seed, Stream.LEARNER, index)
         seed_generators(seed)
         tasks = [
-            cleanup.enter_context(closing(build_task(environment, pipeline.imports))) for _ in range(environment.n_envs)
+            cleanup.enter_context(closing(build_task(environment, pipeline.imports, plan.settings.randomization)))
+            for _ in range(environment.n_envs)
         ]
         self.batch = Batch(tasks, pipeline.header.seed, index, min(engine.threads, plan.task.stepping_threads))
         self.paying = None if reward.is_the_tasks_own and algorithm.takes_reward else Paying(self.batch)
@@ -57,7 +58,7 @@ class Trainee:
         paid = self.paying or self.batch
         self.env = normalizing(paid, environment.normalize, plan.task.observations, gamma, normalizer)
         setup = Setup(
-            Blueprint(algorithm, self.env.observation_space, self.env.action_space, pipeline.imports),
+            Blueprint(algorithm, plan.task.observations.space(), self.env.action_space, pipeline.imports),
             self.env,
             plan.settings.steps,
             seed,
@@ -87,12 +88,19 @@ class Trainee:
         def after_both(done: int) -> None:
             if self.paying:
                 self.paying.update_models()
+            self._follow_schedule(done)
             after_update(done)
 
+        self._follow_schedule(done)
         self.learner.learn(done, after_both)
 
+    def _follow_schedule(self, done: int) -> None:
+        if self.batch.curriculum:
+            self.batch.curriculum.follow(done / self.plan.settings.steps)
+
     def metrics(self) -> dict[str, float]:
-        return self.learner.metrics() | (self.paying.metrics() if self.paying else {})
+        parts: Any = filter(None, (self.learner, self.paying, self.batch.curriculum))
+        return {name: value for part in parts for name, value in part.metrics().items()}
 
     def snapshot(self, step: int) -> Snapshot:
         card = self.plan.card.model_copy(update={"step": step})

@@ -1,5 +1,6 @@
 """Where an environment's frames come from, and how long one of its steps lasts."""
 
+import sys
 from contextlib import closing
 from typing import Any, Protocol
 
@@ -22,14 +23,30 @@ class Camera(Protocol):
     def close(self) -> None: ...
 
 
-def open_camera(env: gym.Env) -> Camera:
-    # Mazes and Kitchen keep their MuJoCo environment in an attribute.
-    for candidate in (env.unwrapped, *vars(env.unwrapped).values()):
-        if isinstance(candidate, gym.Env) and hasattr(candidate, "mujoco_renderer"):
-            # Imported late, because an unusable MUJOCO_GL makes importing MuJoCo raise.
-            from rlcli.video.mujoco_camera import MujocoCamera
+def find_simulation(env: gym.Env) -> Any:
+    """The environment that holds the task's MuJoCo `model` and `data`, or None."""
+    if not (mujoco := sys.modules.get("mujoco")):
+        return None
+    # Mazes and Kitchen keep theirs in an attribute, and may repeat its model themselves.
+    for candidate in (*vars(env.unwrapped).values(), env.unwrapped):
+        own = vars(candidate) if isinstance(candidate, gym.Env) else {}
+        if isinstance(own.get("model"), mujoco.MjModel) and isinstance(own.get("data"), mujoco.MjData):
+            return candidate
+    return None
 
-            return MujocoCamera(candidate, _maze_side(env))
+
+def observed_scene(env: gym.Env) -> Any:
+    """The scene of a MuJoCo task whose policy observes pixels, or None."""
+    return env.get_wrapper_attr("observed_scene") if env.has_wrapper_attr("observed_scene") else None
+
+
+def open_camera(env: gym.Env) -> Camera:
+    simulation, observed = find_simulation(env), observed_scene(env)
+    if observed or hasattr(simulation, "mujoco_renderer") or hasattr(simulation, "model_spec"):
+        # Imported late, because an unusable MUJOCO_GL makes importing MuJoCo raise.
+        from rlcli.video.mujoco_camera import MujocoCamera
+
+        return MujocoCamera(simulation, maze_side(env), observed)
     return RenderCamera(env)
 
 
@@ -97,7 +114,7 @@ def _step_seconds(env: gym.Env) -> float:
     return 1 / float(env.metadata.get("render_fps") or DEFAULT_FPS)
 
 
-def _maze_side(env: gym.Env) -> float | None:
+def maze_side(env: gym.Env) -> float | None:
     maze: Any = getattr(env.unwrapped, "maze", None)
     if not hasattr(maze, "maze_size_scaling"):
         return None

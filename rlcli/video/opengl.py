@@ -21,6 +21,7 @@ WORKER = Path(__file__).with_name("opengl_worker.py")
 TURNED_OFF = ("disable", "disabled", "off", "false", "0")
 LEFT_OPEN = ("", "enable", "enabled", "on", "true", "1")
 START_SECONDS = 30
+HOW_TO_GET = "For OpenGL, install EGL (libegl1 on Debian), and leave MUJOCO_GL unset."
 
 
 class OpenGL:
@@ -49,8 +50,8 @@ class OpenGL:
             deadline.cancel()
         self.description = f"OpenGL ({backend}, {'software' if in_software else 'hardware'})"
 
-    def load(self, model: Any, view: dict[str, Any], width: int, height: int) -> None:
-        self._ask("load", model, view, width, height)
+    def load(self, model: Any, view: dict[str, Any], width: int, height: int, plain: bool) -> None:
+        self._ask("load", model, view, width, height, plain)
 
     def draw(self, model_fields: dict[str, np.ndarray], pose: dict[str, np.ndarray]) -> np.ndarray:
         return self._ask("draw", model_fields, pose)

@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+from operator import attrgetter
 from typing import Any
 
 import mujoco
@@ -24,14 +25,14 @@ class Painter:
 
     def check(self) -> bool:
         """Draws a test picture, since some drivers start and then draw nothing. Returns whether it used software."""
-        self.load(mujoco.MjModel.from_xml_string(TEST_SCENE), {"distance": 3}, 16, 16)
+        self.load(mujoco.MjModel.from_xml_string(TEST_SCENE), {"distance": 3}, 16, 16, True)
         if not self.draw({}, {})[8, 8, 0]:
             raise RuntimeError("The test picture is black.")
         driver = GL.glGetString(GL.GL_RENDERER).decode().lower()
         self.in_software = any(name in driver for name in SOFTWARE_DRIVERS)
         return self.in_software
 
-    def load(self, model: mujoco.MjModel, view: dict[str, Any], width: int, height: int) -> None:
+    def load(self, model: mujoco.MjModel, view: dict[str, Any], width: int, height: int, plain: bool) -> None:
         if self.renderer is not None:
             self.renderer.close()
         self.model, self.data, self.camera = model, mujoco.MjData(model), mujoco.MjvCamera()
@@ -39,19 +40,26 @@ class Painter:
             setattr(self.camera, name, value)
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
         # In software, multisampling, shadows and reflections take nine tenths of the time.
-        if self.in_software:
+        if plain := plain or self.in_software:
             model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         self.renderer = mujoco.Renderer(model, height, width)
         for effect in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
-            self.renderer.scene.flags[effect] = not self.in_software
+            self.renderer.scene.flags[effect] = not plain
 
     def draw(self, model_fields: dict[str, np.ndarray], pose: dict[str, np.ndarray]) -> np.ndarray:
+        if "sky" in model_fields:
+            self.paint_sky(model_fields.pop("sky"))
         for target, fields in ((self.model, model_fields), (self.data, pose)):
             for name, values in fields.items():
-                getattr(target, name)[:] = values
+                attrgetter(name)(target)[:] = values
         mujoco.mj_fwdKinematics(self.model, self.data)
         self.renderer.update_scene(self.data, self.camera)
         return self.renderer.render()
+
+    def paint_sky(self, pixels: np.ndarray) -> None:
+        sky = np.flatnonzero(self.model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)[0]
+        self.model.tex_data[self.model.tex_adr[sky] :][: pixels.size] = pixels.ravel()
+        mujoco.mjr_uploadTexture(self.model, self.renderer._mjr_context, sky)
 
 
 def serve() -> None:

@@ -1,5 +1,7 @@
 """Draws MuJoCo scenes without OpenGL, by casting rays from the camera."""
 
+import copy
+from operator import attrgetter
 from typing import Any
 
 import mujoco
@@ -15,7 +17,8 @@ VISIBLE_DIFFERENCE = 6
 
 
 class RayCaster:
-    def load(self, model: mujoco.MjModel, view: dict[str, Any], width: int, height: int) -> None:
+    def load(self, model: mujoco.MjModel, view: dict[str, Any], width: int, height: int, plain: bool) -> None:
+        model, self._plain = copy.copy(model), plain
         self._model, self._data, self._camera = model, mujoco.MjData(model), mujoco.MjvCamera()
         for name, value in view.items():
             setattr(self._camera, name, value)
@@ -28,14 +31,17 @@ class RayCaster:
 
     def draw(self, model_fields: dict[str, np.ndarray], pose: dict[str, np.ndarray]) -> np.ndarray:
         model, data = self._model, self._data
+        model_fields.pop("sky", None)
         for target, fields in ((model, model_fields), (data, pose)):
             for name, values in fields.items():
-                getattr(target, name)[:] = values
+                attrgetter(name)(target)[:] = values
         for colours in (model.geom_rgba, model.mat_rgba):
             # A ray stops at any geom that is not wholly clear, so a faint one would look solid.
             colours[colours[:, 3] < FAINT_ALPHA, 3] = 0
         mujoco.mj_fwdKinematics(model, data)
         mujoco.mjv_updateScene(model, data, self._options, None, self._camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+        if self._plain:
+            return self._trace(*np.indices((self._height, self._width)).reshape(2, -1)).reshape(self._height, -1, 3)
         return self._picture()
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """Sends an environment's frames to a file, a window or both."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -11,14 +10,12 @@ from rlcli.errors import InputError
 from rlcli.files import replacing
 from rlcli.video.cameras import open_camera
 from rlcli.video.encoders import Gif, Mp4
+from rlcli.video.pygame_setup import quiet_pygame
 from rlcli.video.recorder import Recorder, Screen
 from rlcli.video.window import Window
 
 ENCODERS: dict[str, Callable[[Path], Screen]] = {".mp4": Mp4, ".gif": Gif}
 VIDEO_SUFFIXES = tuple(ENCODERS)
-
-# Left alone, pygame prints a banner, complains of a missing sound card and swallows SIGTERM.
-QUIET_PYGAME = {"PYGAME_HIDE_SUPPORT_PROMPT": "1", "SDL_AUDIODRIVER": "dummy", "SDL_NO_SIGNAL_HANDLERS": "1"}
 
 
 @contextmanager
@@ -31,12 +28,10 @@ def filming(path: Path | None, watch: bool) -> Iterator[Callable[[gym.Env], gym.
         raise InputError(f"{path}: the name must end in {' or '.join(VIDEO_SUFFIXES)}.")
 
     with ExitStack() as stack:
-        stack.enter_context(_default_variables(QUIET_PYGAME))
+        stack.enter_context(quiet_pygame(display=watch))
         screens: list[Screen] = []
         if watch:
             screens.append(stack.enter_context(closing(Window())))
-        else:
-            stack.enter_context(_default_variables({"SDL_VIDEODRIVER": "dummy"}))
         if path is not None:
             temporary = stack.enter_context(replacing(path))
             screens.append(stack.enter_context(closing(ENCODERS[path.suffix.lower()](temporary))))
@@ -45,14 +40,3 @@ def filming(path: Path | None, watch: bool) -> Iterator[Callable[[gym.Env], gym.
 
         if path is not None and screens[-1].frames_shown == 0:
             raise InputError(f"{path}: there is nothing to film, because the environment took no steps.")
-
-
-@contextmanager
-def _default_variables(defaults: dict[str, str]) -> Iterator[None]:
-    added = {name: value for name, value in defaults.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)

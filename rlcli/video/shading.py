@@ -51,12 +51,9 @@ class Shader:
         colours[rays] += rgba[3] * (light[:, None] * rgba[:3] - colours[rays])
 
     def _geom_colours(self) -> np.ndarray:
-        """As in MuJoCo, a geom's own colour overrides its material's, and a texture multiplies either."""
+        """A texture multiplies a geom's colour."""
         model = self._model
-        colours = model.geom_rgba[:, :3].copy()
-        has_material = model.geom_matid >= 0
-        inherits = has_material & (model.geom_rgba == UNSET_RGBA).all(axis=1)
-        colours[inherits] = model.mat_rgba[model.geom_matid[inherits], :3]
+        colours, has_material = own_colours(model)[:, :3], model.geom_matid >= 0
         colours[has_material] *= self._tints[model.geom_matid[has_material]]
         return colours
 
@@ -66,6 +63,14 @@ class Shader:
         squares = np.floor(points[:, :2] / side).astype(np.int64)
         signs = (squares[:, 0] + squares[:, 1]) % 2 * 2 - 1
         return CHECKER_CONTRAST * signs * (1 - 3 * pixel_length / side).clip(0)
+
+
+def own_colours(model: mujoco.MjModel) -> np.ndarray:
+    """Each geom's RGBA. As in MuJoCo, its own overrides its material's."""
+    colours = model.geom_rgba.copy()
+    inherits = (model.geom_matid >= 0) & (colours == UNSET_RGBA).all(axis=1)
+    colours[inherits] = model.mat_rgba[model.geom_matid[inherits]]
+    return colours
 
 
 def _average_colour(model: mujoco.MjModel, texture: int) -> np.ndarray:

@@ -114,7 +114,7 @@ def test_the_shell_completes_recipe_names():
     completed = subprocess.run(
         [sys.executable, "-m", "rlcli"], env=os.environ | variables, capture_output=True, text=True
     )
-    assert completed.stdout.split() == ["hopper-gail", "hopper-ppo", "hopper-quick"]
+    assert completed.stdout.split() == ["hopper-adr", "hopper-gail", "hopper-ppo", "hopper-quick", "hopper-robust"]
 
 
 def test_the_live_display_shows_progress_and_a_rising_curve():

@@ -146,3 +146,11 @@ class GlobalNoise(Toy):
 class Doubled(gym.RewardWrapper):
     def reward(self, reward):
         return 2 * reward
+
+
+class Misbehaving(gym.RewardWrapper):
+    """Lets any task misbehave as a toy would."""
+
+    def reward(self, reward):
+        misbehave()
+        return reward

@@ -5,7 +5,8 @@ import pytest
 
 from rlcli.environments.batch import Batch
 from rlcli.environments.building import build_task
-from rlcli.environments.together import FEWEST_COPIES, can_step_together
+from rlcli.environments.together import FEWEST_COPIES
+from rlcli.environments.together import together as stepper
 from rlcli.errors import RunError
 from rlcli.recipe.environment import Environment
 from rlcli.tasks.navigation import Navigation
@@ -70,8 +71,8 @@ def test_nothing_of_the_users_is_passed_over():
     for task in derived:
         task.env.unwrapped.__class__ = Windy
     wrapped = tasks("rlcli/Navigation-v0", wrappers=[{"name": "gymnasium.wrappers.TimeAwareObservation"}])
-    assert can_step_together(bare)
-    assert not any(map(can_step_together, (patched, derived, wrapped, tasks("Pendulum-v1"))))
+    assert stepper(bare, None)
+    assert not any(stepper(each, None) for each in (patched, derived, wrapped, tasks("Pendulum-v1")))
 
 
 def test_a_nan_is_reported_as_it_is_alone():

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, ClassVar
 
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule
@@ -15,7 +16,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Setup, Tensors
 from rlcli.algorithms.sb3.actors import SB3Actor
 from rlcli.algorithms.sb3.arguments import policy_arguments
+from rlcli.algorithms.sb3.privileged import privileged_weights, with_privileged_critic
 from rlcli.engine.optimizer import without_torchs_compiler
+from rlcli.environments.privileged import DRAWS
 from rlcli.errors import RunError
 from rlcli.recipe.schedules import Schedule
 
@@ -65,7 +68,10 @@ class SB3Learner(Learner):
         super().__init__(setup)
         fast = [self.fast_overrides] if self.fast_overrides and setup.engine.fast else []
         algorithm = type(self.algorithm.__name__, (self.overrides, *fast, self.algorithm), {"engine": setup.engine})
-        self.model: Any = _construct(algorithm, setup.env, self.arguments(), seed=setup.seed, device=setup.device)
+        arguments, own_space = self.arguments(), setup.blueprint.observation_space
+        if isinstance(space := setup.env.observation_space, spaces.Dict) and DRAWS in space.spaces:
+            arguments["policy"] = with_privileged_critic(algorithm.policy_aliases[arguments["policy"]], own_space)  # type: ignore[attr-defined]
+        self.model: Any = _construct(algorithm, setup.env, arguments, seed=setup.seed, device=setup.device)
         self._saved = [name for kind in type(self).__mro__ for name in vars(kind).get("saved_attributes", ())]
         if missing := [name for name in self._saved if not hasattr(self.model, name)]:
             raise RunError(f"saved_attributes names {missing[0]}, which a new {algorithm.__name__} does not have.")
@@ -144,10 +150,12 @@ class SB3Learner(Learner):
             "attributes": {name: getattr(self.model, name) for name in self._saved},
             "action_space": self.model.action_space.np_random.bit_generator.state,
             "metrics": self.metrics(),
-        }
+        } | {f"{DRAWS} {index}": weight for index, weight in enumerate(privileged_weights(self.model.policy))}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.model.set_parameters(state["optimizers"], exact_match=False)
+        for index, weight in enumerate(privileged_weights(self.model.policy)):
+            weight.data.copy_(state[f"{DRAWS} {index}"])
         vars(self.model).update({name: state["attributes"][name] for name in self._saved})
         self.model.action_space.np_random.bit_generator.state = state["action_space"]
         self.model.logger.name_to_value.update(state["metrics"])

@@ -1,0 +1,1 @@
+"""Varies a task from episode to episode."""

@@ -1,0 +1,198 @@
+"""What happens to observations on their way to the policy, and to actions on their way back."""
+
+from collections import deque
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlcli.environments.formats import PLAIN, ObservationFormat
+from rlcli.environments.randomization.parameter import Parameter, Rows
+from rlcli.recipe.randomization import PARAMETERS
+
+LONGEST_DELAY = 1000
+Random = Callable[[], np.random.Generator]
+
+
+class Effect:
+    """Changes one array, by an `amount` for each of its entries or one for all."""
+
+    def __init__(self, random: Random, greatest: float) -> None:
+        self.random, self.amount = random, np.zeros(1)
+
+    def set(self, amount: np.ndarray) -> None:
+        self.amount = amount
+
+    def forget(self) -> None:
+        """An episode begins."""
+
+    def __call__(self, value: Any) -> Any:
+        return value + self.amount
+
+
+class Noise(Effect):
+    def __call__(self, value: Any) -> Any:
+        return value + self.amount * self.random().standard_normal(np.shape(value))
+
+
+class PixelNoise(Effect):
+    def __call__(self, value: Any) -> Any:
+        noise = self.random().standard_normal(value.shape, np.float32) * np.float32(255 * self.amount)
+        return (value + noise).clip(0, 255).round()
+
+
+class Mask(Effect):
+    def __call__(self, value: Any) -> Any:
+        return np.where(self.random().random(self.amount.shape) < self.amount, 0, value)
+
+
+class Delay(Effect):
+    """Until the first value arrives it gives `waiting`, or else that first value."""
+
+    waiting: Any = None
+
+    def __init__(self, random: Random, greatest: float) -> None:
+        super().__init__(random, greatest)
+        self.past: deque[Any] = deque(maxlen=round(greatest) + 1)
+
+    def set(self, amount: np.ndarray) -> None:
+        self.steps, *others = sorted({int(steps) for steps in amount.flat})
+        self.others = [(steps, amount == steps) for steps in others]
+
+    def forget(self) -> None:
+        self.past.clear()
+
+    def __call__(self, value: Any) -> Any:
+        past = self.past
+        past.appendleft(value.copy() if isinstance(value, np.ndarray) else value)
+        if len(past) == 1:
+            past.extend([past[0] if self.waiting is None else self.waiting] * (past.maxlen - 1))  # type: ignore[operator]
+        value = past[self.steps]
+        for steps, entries in self.others:
+            value = np.where(entries, past[steps], value)
+        return value
+
+
+class _Signals:
+    """Each part has elements: its entries if it holds real numbers, and otherwise the whole of it."""
+
+    def __init__(self, random: Random) -> None:
+        self.random = random
+        self.names: dict[str, list[tuple[str, ...]]] = {}
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        # By the parameter's place in the order, and the part.
+        self.effects: dict[tuple[int, str], Effect] = {}
+
+    def forget(self) -> None:
+        for effect in self.effects.values():
+            effect.forget()
+
+    def _parameter(self, name: str, kind: type[Effect], noun: str, keys: list[str], **rules: Any) -> Parameter:
+        edges = np.cumsum([0, *(len(self.names[key]) for key in keys)])
+        spans, rank = {key: slice(*edges[n : n + 2]) for n, key in enumerate(keys)}, PARAMETERS.index(name)
+
+        def prepare(rows: Rows, greatest: np.ndarray) -> None:
+            for key, span in spans.items():
+                if ((span.start <= rows) & (rows < span.stop)).any():
+                    self.effects[rank, key] = kind(self.random, greatest[span].max())
+            self.effects = dict(sorted(self.effects.items()))
+
+        def write(values: np.ndarray) -> None:
+            for key, span in spans.items():
+                if effect := self.effects.get((rank, key)):
+                    effect.set(values[span].reshape(self.shapes[key]))
+
+        elements = [names for key in keys for names in self.names[key]]
+        # Relabelling would pay for reaching a goal that was only misread.
+        usual = np.flatnonzero([not names[-1].endswith(("achieved_goal", "desired_goal")) for names in elements])
+        return Parameter(noun, elements, np.zeros(len(elements)), write, usual, prepare=prepare, **rules)
+
+    def _delay(self, name: str, noun: str) -> Parameter:
+        rules = {"least": 0, "most": LONGEST_DELAY, "whole": True, "together": True}
+        return self._parameter(name, Delay, noun, list(self.names), **rules)
+
+
+class Sensing(_Signals):
+    def __init__(self, env: gym.Env[Any, Any], random: Random) -> None:
+        super().__init__(random)
+        self.format = ObservationFormat(env.observation_space, 1)
+        parts = self.format.parts
+        self.real = [key for key, part in parts.items() if part.kind == "Box" and part.raw.dtype.kind == "f"]
+        self.images = [key for key, part in parts.items() if part.is_image]
+        terms = getattr(env.unwrapped, "observation_names", None)
+        for key, part in parts.items():
+            self.names[key], self.shapes[key] = [(key,)], ()
+            if key in self.real:
+                size, self.shapes[key] = prod(part.raw.shape), part.raw.shape
+                own = (
+                    terms
+                    if terms and key in (PLAIN, "state") and len(terms) == size
+                    else [(key, n) for n in range(size)]
+                )
+                self.names[key] = [
+                    (f"{term}[{n}]", *[str(at)] * (key == PLAIN), key, term) for at, (term, n) in enumerate(own)
+                ]
+
+    def __call__(self, observation: Any) -> Any:
+        parts = self.format.split(observation)
+        for (_, key), effect in self.effects.items():
+            parts[key] = np.asarray(effect(parts[key]), self.format.parts[key].raw.dtype)
+        return (
+            tuple(parts.values()) if isinstance(observation, tuple) and self.format.keyed else self.format.join(parts)
+        )
+
+    def observation_delay(self) -> Parameter:
+        return self._delay("observation_delay", "part of the observation")
+
+    def observation_bias(self) -> Parameter:
+        return self._parameter("observation_bias", Effect, "real-valued observation", self.real)
+
+    def observation_noise(self) -> Parameter:
+        return self._parameter("observation_noise", Noise, "real-valued observation", self.real, least=0)
+
+    def pixel_noise(self) -> Parameter:
+        return self._parameter("pixel_noise", PixelNoise, "observed image", self.images, least=0, most=1)
+
+    def observation_mask(self) -> Parameter:
+        keys = self.real + self.images
+        return self._parameter("observation_mask", Mask, "real-valued observation or image", keys, least=0, most=1)
+
+
+class Acting(_Signals):
+    def __init__(self, env: gym.Env[Any, Any], simulation: Any, random: Random) -> None:
+        super().__init__(random)
+        space: Any = env.action_space
+        self.space = space
+        self.task, self.is_real = env.unwrapped, isinstance(env.action_space, gym.spaces.Box)
+        self.names["action"], self.shapes["action"] = [("action",)], ()
+        if self.is_real:
+            size, self.shapes["action"] = prod(self.space.shape), self.space.shape
+            own = [
+                simulation.model.actuator(n).name if simulation and simulation.model.nu == size else ""
+                for n in range(size)
+            ]
+            self.names["action"] = [(name or f"action[{n}]", str(n), "action") for n, name in enumerate(own)]
+
+    def forget(self) -> None:
+        super().forget()
+        for effect in self.effects.values():
+            if isinstance(effect, Delay) and self.is_real:
+                effect.waiting = np.zeros(self.space.shape, self.space.dtype)
+
+    def __call__(self, action: Any) -> Any:
+        if hasattr(self.task, "chosen_action"):
+            # A robot's software knows what its policy chose, and not what the motors made of it.
+            self.task.chosen_action = action
+        for effect in self.effects.values():
+            action = effect(action)
+        if not self.is_real:
+            return action
+        return np.minimum(np.maximum(action, self.space.low), self.space.high).astype(self.space.dtype)
+
+    def action_delay(self) -> Parameter:
+        return self._delay("action_delay", "part of the action")
+
+    def action_noise(self) -> Parameter:
+        return self._parameter("action_noise", Noise, "real-valued action", ["action"] * self.is_real, least=0)

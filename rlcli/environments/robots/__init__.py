@@ -1,0 +1,1 @@
+"""Tasks that a recipe declares on a MuJoCo model."""

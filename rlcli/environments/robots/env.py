@@ -1,0 +1,150 @@
+"""One copy of a declared task. Its steps are written for many copies, and a copy alone is a batch of one."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium as gym
+import mujoco
+import numpy as np
+
+from rlcli.environments.robots import state
+from rlcli.environments.robots.robot import Robot, term_name
+from rlcli.errors import SettingError, SettingErrors
+from rlcli.recipe.expressions import compute_entries
+
+# Calls a function on slices of the copies, which together are all of them.
+Spread = Callable[[Callable[[slice], list[Any]]], Any]
+
+
+class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
+    metadata = {"render_modes": []}  # noqa: RUF012
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot, self.model_spec, self.dt, settings = robot, robot.spec, robot.dt, robot.settings
+        # Its own, since randomization changes it.
+        self.model = copy.copy(robot.model)
+        self.data = data = mujoco.MjData(self.model)
+        self.layout = state.Memory(robot)
+        self.memory = np.zeros(self.layout.size)
+        self.arrays, self._controls = (
+            (data.qpos, data.qvel, data.qfrc_actuator, data.sensordata, self.memory),
+            data.ctrl,
+        )
+        self._observed, terms = settings.observations or [], settings.rewards or {}
+        self._terms, self._weights = [t.expression for t in terms.values()], [t.weight for t in terms.values()]
+        self.sizes = self._checked_sizes()
+        self.observation_names = [(term_name(text), n) for text, size in self._sized() for n in range(size)]
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (sum(self.sizes),))
+        self.action_space = gym.spaces.Box(-1, 1, (len(robot.actuators),))
+        # Set where the action that arrives is not the one that the policy chose.
+        self.chosen_action: np.ndarray | None = None
+        self._outcome: Any = None
+
+    def _sized(self) -> list[tuple[str, int]]:
+        return list(zip(self._observed, self.sizes, strict=True))
+
+    def _checked_sizes(self) -> list[int]:
+        """The number of entries in each observation. Any expression that cannot be computed is refused."""
+        # Of two copies, so that a vector is not taken for a batch.
+        values = state.variables(self.robot, self.layout, state.gathered([self, self]))
+        of_a_step = {"action": values["last_action"]}
+        extra = {"observations": {}, "terminate": of_a_step}
+        sizes, errors = [], []
+        for name, command in (self.robot.settings.commands or {}).items():
+            if state.is_taken(name) or command.has_patterns:
+                errors.append(SettingError(f"commands.{name}", "must be numbers, under a name that is not taken."))
+        for key, text in self.robot.expressions():
+            section = key.partition(".")[0]
+            known = values | extra.get(section, of_a_step | {"terminated": values["time"]})
+            try:
+                with np.errstate(all="ignore"):
+                    size = len(compute_entries(text, known))
+                if size != 1 and (section != "observations" or not size):
+                    raise ValueError(f"gives {size} numbers, where one is needed. Use sum, norm or an index.")
+                sizes += [size] * (section == "observations")
+            except ValueError as error:
+                mismatch = "broadcast" in str(error) or "inhomogeneous" in str(error)
+                errors.append(SettingError(key, "joins arrays of different sizes." if mismatch else str(error)))
+        if errors:
+            raise SettingErrors(errors)
+        return sizes
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        robot, model, data, random = self.robot, self.model, self.data, self.np_random
+        mujoco.mj_resetDataKeyframe(model, data, robot.keyframe)
+        places = model.jnt_qposadr[robot.shaken]
+        home, (lowest, highest) = data.qpos[places], robot.ranges[robot.shaken].T
+        low, high = (
+            np.maximum(home - robot.noise, np.minimum(lowest, home)),
+            np.minimum(home + robot.noise, np.maximum(highest, home)),
+        )
+        data.qpos[places] = random.uniform(low, high)
+        data.qvel += robot.velocity_noise * random.uniform(-1, 1, model.nv)
+        data.time, self._controls[:], self.memory[:], self._outcome = 0, robot.offsets, 0, None
+        for name in robot.commands:
+            self._draw_command(name, self.memory)
+        mujoco.mj_forward(model, data)
+        with np.errstate(all="ignore"):
+            return self._observations(state.variables(robot, self.layout, state.gathered([self])), 1)[0], {}
+
+    def _draw_command(self, name: str, memory: np.ndarray) -> None:
+        sampler = self.robot.commands[name]
+        memory[self.layout.commands[name]] = sampler.sample(self.np_random, (1, sampler.size))[0]
+
+    def _observations(self, values: dict[str, Any], count: int) -> np.ndarray:
+        return state.stacked(self._observed, values, self.sizes, count).T.astype(np.float32, order="C")
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if self._outcome is None:
+            self.step_ahead([self], np.array([action]), lambda function: function(slice(None)))
+        outcome, self._outcome = self._outcome, None
+        return outcome
+
+    def step_ahead(self, copies: Sequence["RobotEnv"], actions: np.ndarray, spread: Spread) -> None:
+        """Takes a step in each copy, whose own `step` then only hands over the outcome."""
+        robot, actions = self.robot, np.minimum(np.maximum(actions, -1), 1).astype(float)
+        controls = robot.offsets + robot.scales * actions
+
+        def simulate(share: slice) -> list[Any]:
+            for each, control in zip(copies[share], controls[share], strict=True):
+                each._controls[:] = control
+                mujoco.mj_step(each.model, each.data, robot.substeps)
+                # A step leaves the places and the sensors as they were before its last part.
+                mujoco.mj_step1(each.model, each.data)
+            return []
+
+        spread(simulate)
+        if self.chosen_action is not None:
+            actions = np.array([each.chosen_action for each in copies], float).clip(-1, 1)
+        with np.errstate(all="ignore"):
+            self._judge(copies, actions.T)
+
+    def _judge(self, copies: Sequence["RobotEnv"], actions: np.ndarray) -> None:
+        robot, layout, settings, count = self.robot, self.layout, self.robot.settings, len(copies)
+        *_, sensed, kept = arrays = state.gathered(copies)
+        kept[layout.steps] += 1
+        values = state.variables(robot, layout, arrays) | {"action": actions}
+        ended = state.stacked([settings.terminate or "0"], values, [1], count)[0] != 0
+        values["terminated"] = ended.astype(float)
+        terms = state.stacked(self._terms, values, [1] * len(self._terms), count)
+        rewards = np.add.accumulate(terms * np.array(self._weights)[:, None])[-1]
+        infos: list[dict[str, Any]] = [{}] * count
+        if settings.success:
+            infos = [{"is_success": bool(x)} for x in state.stacked([settings.success], values, [1], count)[0]]
+
+        kept[layout.action] = actions
+        kept[layout.terms] += terms
+        for key, row in layout.air_times.items():
+            kept[row] = (kept[row] + robot.dt) * (sensed[robot.readings[key][1]] == 0)
+        for name, interval in robot.intervals.items():
+            for number in np.flatnonzero(kept[layout.steps] % interval == 0).tolist():
+                copies[number]._draw_command(name, kept[:, number])
+        outcomes = self._observations(values, count), rewards.tolist(), ended.tolist(), [False] * count, infos
+        for each, memory, outcome in zip(copies, kept.T, zip(*outcomes, strict=True), strict=True):
+            each.memory[:], each._outcome = memory, outcome
+
+    def reward_term_totals(self) -> dict[str, float]:
+        """Each term's sum over the episode so far, without its weight."""
+        return dict(zip(self.robot.settings.rewards or {}, self.memory[self.layout.terms].tolist(), strict=True))
