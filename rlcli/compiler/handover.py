@@ -102,6 +102,10 @@ def space_mismatch(card: PolicyCard, task: TaskFacts) -> str | None:
         free = {"low", "high", "dtype"} if noun == "observations" else {"dtype"}
         if _without(space_to_data(saved), free) != _without(space_to_data(space), free):
             return f"the policy has the {noun} {saved}, and {task.settings.title} here has {space}."
+    for noun, key in (("observations", "expression"), ("actions", "name")) if card.robot and task.robot else ():
+        then, now = ([each[key] for each in (robot or {})[noun]] for robot in (card.robot, task.robot))
+        if any(was != name and name in then for was, name in zip(then, now, strict=False)):
+            return f"the policy has its {noun} in another order: {', '.join(then)}."
     return None
 
 

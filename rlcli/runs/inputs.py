@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -69,12 +70,15 @@ class Inputs:
         if sources.pairs is not None:
             written["reward"]["pairs"] = self._keep(Path(written["reward"]["pairs"]))
 
-    def _keep(self, named: Path, members: list[Path] | None = None, top: Path | None = None) -> str:
+    def _keep(
+        self, named: Path, members: list[Path] | None = None, top: Path | None = None, in_place: bool = False
+    ) -> str:
         """Where the recipe finds a file, or a folder. `members` are the files that it needs, under `top`."""
         if named not in self.places:
             members, top = members or [named], top or named.parent
             digests = {member: files.sha256(member) for member in members}
-            if named.suffix != ".safetensors" and sum(path.stat().st_size for path in members) > _MOST_COPIED_BYTES:
+            is_large = sum(path.stat().st_size for path in members) > _MOST_COPIED_BYTES
+            if in_place or (is_large and named.suffix != ".safetensors"):
                 self.hashes |= {str(member): digest for member, digest in digests.items()}
                 self.places[named] = str(named)
             else:
@@ -106,7 +110,10 @@ class Inputs:
 
                 members = files_of(model)
                 root = Path(os.path.commonpath([member.parent for member in members]))
-                node[key] = self._keep(model, members, root)
+                texts = (member.read_bytes() for member in members if member.suffix.lower() in (".xml", ".urdf"))
+                # A copy of a model that names its files by absolute paths would still read the originals.
+                is_rooted = any(re.search(rb"""(file\w*|dir)\s*=\s*["']/""", text) for text in texts)
+                node[key] = self._keep(model, members, root, in_place=is_rooted)
 
     def write(self, run: Path) -> None:
         for name, content in self.copies.items():

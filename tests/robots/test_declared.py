@@ -153,6 +153,21 @@ def test_a_run_keeps_the_model_with_its_includes_and_meshes():
     assert rows("moved") == rows("again")
 
 
+def test_a_model_that_stays_in_place_is_checked_against_its_hashes():
+    environment, arm = collection(), Path("robot/arm.xml")
+    arm.write_text(arm.read_text().replace('meshdir="assets"', f'meshdir="{Path("robot/assets").resolve()}"'))
+    train(environment=environment)
+    mesh = Path("robot/assets/hand.obj")
+    mesh.write_text(mesh.read_text().replace("0.1", "0.2"))
+    assert "hand.obj has changed" in refusal("eval", "run")
+
+
+def test_a_policy_is_not_given_its_observations_in_another_order():
+    train(environment=declared())
+    assert "in another order: qpos, qvel" in refusal("eval", "run", "--set", "environment.observations=[qvel, qpos]")
+    rlcli("eval", "run", "--set", "environment.observations=[qpos, 0 * qvel]")
+
+
 def test_an_edited_model_is_read_anew():
     environment = collection()
     before = rollout(built(environment))

@@ -212,4 +212,5 @@ def _is_simple(model: mujoco.MjModel, body: int) -> bool:
 
 def _too_simple(model: mujoco.MjModel, body: int) -> str:
     name = body_names(model)[body][0]
-    return f'MuJoCo compiled {name} with its centre of mass fixed at its origin. Give that body simple="false".'
+    fix = 'Give that body simple="false", or leave it out of `names`.'
+    return f"MuJoCo compiled {name} with its centre of mass fixed at its origin. {fix}"
