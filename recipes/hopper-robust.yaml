@@ -4,3 +4,5 @@ randomization:
   - {parameter: body_mass, scale: {uniform: [0.6, 1.5]}, critic: true}
   - {parameter: friction, scale: {uniform: [0.6, 1.5]}, critic: true}
   - {parameter: joint_damping, scale: {uniform: [0.6, 1.5]}}
+evaluation:
+  expect: {return: 1500}

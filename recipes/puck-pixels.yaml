@@ -25,4 +25,4 @@ algorithm:
   learning_rate: {linear: [5e-4, 0]}
   policy_kwargs: {features_extractor_kwargs: {features_dim: 64}, log_std_init: -0.7}
 steps: 60_000
-evaluation: {episodes: 50, every: 0}
+evaluation: {episodes: 50, every: 0, expect: {return: 14}}

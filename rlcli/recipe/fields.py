@@ -127,9 +127,9 @@ def fault(path: tuple[str | int, ...], message: str) -> InitErrorDetails:
 
 def _spelled(value: Any, annotation: Any) -> Any:
     """Gives a choice its own letter case, so that `ReLU` is `relu`."""
-    if isinstance(value, str) and get_origin(annotation) is Literal:
-        return next((choice for choice in get_args(annotation) if str(choice).lower() == value.lower()), value)
-    return value
+    literals = [kind for kind in (annotation, *get_args(annotation)) if get_origin(kind) is Literal]
+    choices = [choice for literal in literals for choice in get_args(literal)] if isinstance(value, str) else []
+    return next((choice for choice in choices if str(choice).lower() == value.lower()), value)
 
 
 def _shown(value: Any) -> str:

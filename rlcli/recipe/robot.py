@@ -62,7 +62,7 @@ class Actions(Settings):
 
     @classmethod
     def expand(cls, written: Any) -> Any:
-        return {"type": written.lower()} if isinstance(written, str) else written
+        return {"type": written} if isinstance(written, str) else written
 
 
 class Command(Draw):

@@ -202,7 +202,7 @@ def test_broken_files_give_mujocos_cause():
         ({"observations": [{"command": "speed"}]}, "there is no speed here"),
         ({"commands": {"time": 1}}, "a name that is not taken"),
         ({"reset": {"keyframe": "home"}}, "no keyframe is called home. There are: bent."),
-        ({"actions": "position"}, "actions.kp: first is a motor, so position control needs one"),
+        ({"actions": {"type": "POSITION"}}, "actions.kp: first is a motor, so position control needs one"),
         ({"actions": {"type": "torque", "kp": 3}}, "has no effect under `type: torque`"),
         ({"actions": {"kp": {"knee": 3}}}, "no actuator is called knee"),
         ({"floor": True}, "the model has one already"),
