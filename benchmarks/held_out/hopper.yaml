@@ -1,5 +1,5 @@
-# Dynamics that no Hopper policy is trained or tuned on. Training's ranges lie within 0.6 to 1.5 times the nominal mass,
-# friction and damping, and never vary the rest. The first four lie inside them, and the last six outside.
+# Dynamics that no Hopper policy is tuned on. hopper-robust trains within 0.6 to 1.5 times the nominal mass, friction and
+# damping, and varies nothing else. The first four lie inside those ranges, and the last six outside.
 lighter: {randomization: [{parameter: body_mass, scale: 0.75}]}
 heavier: {randomization: [{parameter: body_mass, scale: 1.3}]}
 top-heavy:
