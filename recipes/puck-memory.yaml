@@ -21,4 +21,4 @@ algorithm:
   learning_rate: {linear: [3e-3, 0]}
   policy_kwargs: {net_arch: [32], lstm_hidden_size: 32, log_std_init: -1}
 steps: 200_000
-evaluation: {episodes: 50, every: 0, expect: {return: 33}}
+evaluation: {episodes: 50, every: 0, expect: {return: 35}}

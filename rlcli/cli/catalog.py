@@ -43,7 +43,7 @@ def new(
     if source and model:
         raise InputError("Give --from or --model, not both.")
     if model:
-        from rlcli.environments.robots.starter import starter_for
+        from rlcli.environments.robots.starter.recipe import starter_for
     written = write_starter(file, starter_for(model, file.parent) if model else starter_text(source, file), force)
     if as_json:
         show_json({"files": list(map(str, written))})

@@ -1,6 +1,7 @@
 """Arithmetic over named arrays. It is written for one step and computed for many, which lie along the last axis."""
 
 import ast
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, reduce
 from math import prod
@@ -169,6 +170,18 @@ def _node(tree: ast.expr) -> Node:
 
 def _tree(text: str) -> ast.expr:
     return ast.parse(" ".join(text.split()), mode="eval").body
+
+
+def names_in(text: str) -> set[str]:
+    return {node.id for node in ast.walk(_tree(text)) if isinstance(node, ast.Name)}
+
+
+def explained(error: ValueError) -> str:
+    """What computing an expression raised, with NumPy's words for arrays that do not fit put plainly."""
+    if "broadcast" not in str(error) and "inhomogeneous" not in str(error):
+        return str(error)
+    sizes = list(dict.fromkeys(re.findall(r"\((\d+),\s?\d", str(error))))
+    return "joins arrays of different sizes" + (f": {' and '.join(sizes)}." if len(sizes) > 1 else ".")
 
 
 def readings_in(text: str) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from rlcli.recipe.draws import Draw
 from rlcli.recipe.expressions import Expression
-from rlcli.recipe.fields import NonNegative, Positive, Real, Settings, Text, unless_given
+from rlcli.recipe.fields import Count, NonNegative, Positive, Real, Settings, Text, unless_given
 from rlcli.recipe.randomization import Pattern
 
 PerName = Annotated[
@@ -41,6 +41,8 @@ class Reset(Settings):
     """How an episode starts. A noise is one number, or a mapping from joints' names to numbers."""
 
     keyframe: Text | None = Field(None, description="Default: `home`, or else the first, or else the model's pose.")
+    pose: dict[Pattern, Real] | None = Field(None, description="Positions of joints, by name, over the keyframe's.")
+    height: Real | None = Field(None, description="Of a floating base. With a `pose`, by default it stands at 0.")
     noise: PerName = Field(0.0, description="Uniform, up to this, on each hinge and slide's position.")
     velocity_noise: PerName = Field(0.0, description="Uniform, up to this, on each joint's velocity.")
 
@@ -54,7 +56,7 @@ class Actions(Settings):
     kp: PerName | None = Field(None, description="Torque for a unit of error in position. Default: the model's.")
     kd: PerName | None = Field(None, description="Torque against a unit of velocity. Default: the model's.")
     scale: PerName | None = Field(
-        None, description="What an action of 1 asks for. Default: 0.5 from the keyframe's position, or the limit."
+        None, description="What an action of 1 asks for. Default: up to 0.5 from the first pose, or the limit."
     )
     limit: PerName | None = Field(None, description="The largest torque or force. Default: the model's.")
 
@@ -69,6 +71,7 @@ class Command(Draw):
     """What the robot is told to do: a constant or a draw, which expressions read by its name."""
 
     every: Positive | None = Field(None, description="Seconds between draws. Default: one draw for each episode.")
+    marker: bool | None = Field(None, description="It is a point in the world, which cameras show as a green ball.")
 
 
 class Term(Settings):
@@ -84,11 +87,24 @@ class Term(Settings):
         return written if isinstance(written, dict | Term) else {"expression": written}
 
 
+class Solver(Settings):
+    """MuJoCo's options of these names, in place of the model's."""
+
+    integrator: Literal["euler", "rk4", "implicit", "implicitfast"] | None = Field(None, description="The integrator.")
+    cone: Literal["pyramidal", "elliptic"] | None = Field(
+        None, description="The friction cone. `pyramidal` is quicker."
+    )
+    impratio: Positive | None = Field(None, description="How much harder friction is than the normal force.")
+    iterations: Count | None = Field(None, le=10_000, description="The most iterations of the constraint solver.")
+
+
 class Declared(Settings):
-    model: str | None = unless_given("In place of `id`: an MJCF file, on which the next keys declare a task.")
+    model: str | None = unless_given("In place of `id`: an MJCF or URDF file, on which the next keys declare a task.")
     floor: bool | None = unless_given("Adds a floor and a light to a model that has none.")
-    control_hz: Positive | None = unless_given("Actions in a second. Default: 50.")
+    floating: bool | None = unless_given("Sets free a base that the model fixes to the world, as a URDF does.")
+    control_hz: Annotated[Real, Field(ge=1)] | None = unless_given("Actions in a second. Default: 50.")
     timestep: Positive | None = unless_given("The longest step of the physics, in seconds. Default: the model's.")
+    solver: Solver | None = unless_given("Options of the physics. Default: the model's.")
     reset: Reset | None = unless_given("How an episode starts.")
     actions: Actions | None = unless_given("How actions drive the joints.")
     commands: dict[Identifier, Command] | None = unless_given("What the robot is told to do, by name.")

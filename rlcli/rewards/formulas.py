@@ -9,7 +9,7 @@ import numpy as np
 from rlcli.demonstrations.transitions import Transitions
 from rlcli.environments.formats import ActionFormat, ObservationFormat
 from rlcli.errors import RunError
-from rlcli.recipe.expressions import Values, compute
+from rlcli.recipe.expressions import Values, compute, explained
 
 if TYPE_CHECKING:
     from rlcli.environments.facts import TaskFacts
@@ -55,5 +55,5 @@ def fault(expression: str, task: "TaskFacts", only: Sequence[str] | None = None)
     try:
         compute(expression, {name: values[name] for name in only or values}, 1)
     except ValueError as error:
-        return "joins arrays of different sizes." if "broadcast" in str(error) else str(error)
+        return explained(error)
     return None

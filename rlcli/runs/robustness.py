@@ -71,7 +71,7 @@ class RobustnessMap:
         axes.grid(alpha=0.3)
 
     def _draw_grid(self, axes: Any) -> None:
-        image = axes.imshow(self.return_mean, origin="lower", aspect="auto")
+        image = axes.imshow(self.return_mean, aspect="auto")
         axes.figure.colorbar(image, label="mean return")
         axes.set_ylabel(str(self.axes[0]))
         for side, axis in zip((axes.yaxis, axes.xaxis), self.axes, strict=True):

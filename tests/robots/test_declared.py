@@ -195,18 +195,24 @@ def test_broken_files_give_mujocos_cause():
         ({"terminate": "site_position('toe')[2] < 0"}, "terminate: no site is called toe. There are: tip."),
         ({"rewards": {"a": "joint_position('knee')"}}, "There are: Shoulder, elbow."),
         ({"rewards": {"a": "qpos"}}, "rewards.a: gives 2 numbers, where one is needed"),
-        ({"rewards": {"a": "sum(qpos - gravity('upper'))"}}, "joins arrays of different sizes"),
+        ({"rewards": {"a": "sum(qpos - gravity('upper'))"}}, "joins arrays of different sizes: 2 and 3"),
         ({"rewards": {"a": "gravity(upper)"}}, "takes names in quotes"),
         ({"rewards": {"=cmd": "1"}}, "letters, digits and underscores"),
         ({"observations": ["action"]}, "there is no action here"),
         ({"observations": [{"command": "speed"}]}, "there is no speed here"),
         ({"commands": {"time": 1}}, "a name that is not taken"),
         ({"reset": {"keyframe": "home"}}, "no keyframe is called home. There are: bent."),
-        ({"actions": {"type": "POSITION"}}, "actions.kp: first is a motor, so position control needs one"),
+        ({"actions": {"type": "POSITION"}}, "actions.kp: position control needs one for first"),
         ({"actions": {"type": "torque", "kp": 3}}, "has no effect under `type: torque`"),
         ({"actions": {"kp": {"knee": 3}}}, "no actuator is called knee"),
         ({"floor": True}, "the model has one already"),
-        ({"control_hz": 1e-9}, "steps of the physics for each action"),
+        ({"control_hz": 0.02}, "greater than or equal to 1"),
+        ({"timestep": 1e-9}, "steps of the physics for each action"),
+        ({"actions": {"kp": 1, "kd": 1, "scale": 30}}, "Give it in radians"),
+        ({"reset": {"pose": {"Shoulder": 45}}}, "Shoulder ranges from -1.57 to 1.57"),
+        ({"reset": {"height": 1}}, "for a robot with a floating base"),
+        ({"terminate": "body_position('lower')[2]"}, "is true in the first pose"),
+        ({"commands": {"aim": 1, "Aim": 2}, "terminate": "aim < 0"}, "commands.Aim: no expression reads it. Did you"),
         ({"id": "Hopper-v5"}, "give either `id`"),
         ({"rewards": None}, "needs `rewards`"),
     ],
@@ -223,6 +229,57 @@ def test_an_unstable_simulation_stops_training_and_a_nan_is_named():
     assert "`log(-1 - time)` gave nan" in rlcli("train", file, "--out", "nan", status=1).stderr
 
 
+def test_a_reading_may_be_used_twice_on_a_model_with_sites_of_its_own():
+    twice = ["body_velocity('lower')", "body_angular_velocity('lower')", "body_velocity('lower')"]
+    seen = rollout(built(declared(observations=twice)))
+    assert seen.any() and (seen[:, :3] == seen[:, 6:]).all()
+
+
+def link(name, place, shape):
+    return f"""<link name="{name}"><inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01" ixy="0" ixz="0"
+    iyz="0"/></inertial><collision><origin xyz="{place}"/><geometry>{shape}</geometry></collision></link>"""
+
+
+def hinge(parent, child, place, low, high):
+    return f"""<joint name="{child}" type="revolute"><parent link="{parent}"/><child link="{child}"/>
+    <origin xyz="{place}"/><axis xyz="0 1 0"/><limit lower="{low}" upper="{high}" effort="20" velocity="9"/></joint>"""
+
+
+def legged_urdf():
+    parts, ball = [link("trunk", "0 0 0", '<box size=".5 .3 .1"/>')], '<sphere radius=".03"/>'
+    for leg, place in enumerate((".2 .1 0", ".2 -.1 0", "-.2 .1 0", "-.2 -.1 0")):
+        parts += [link(f"thigh{leg}", "0 0 -.1", ball), hinge("trunk", f"thigh{leg}", place, -1, 1)]
+        parts += [link(f"knee{leg}", "0 0 -.15", ball), hinge(f"thigh{leg}", f"knee{leg}", "0 0 -.15", 0.1, 0.5)]
+    return f'<robot name="dog">{"".join(parts)}</robot>'
+
+
+def test_a_urdf_is_set_free_and_stands_on_the_floor_in_a_pose_within_its_ranges():
+    keys = {"floating": True, "floor": True, "reset": {"pose": {"thigh.": -0.3}}}
+    start = built(declared(legged_urdf(), "dog.urdf", **keys)).reset(0)["obs"]
+    np.testing.assert_allclose(start[:9], [0, 0, 0.15 * np.cos(0.3) + 0.15 + 0.03, 1, 0, 0, 0, -0.3, 0.3], atol=1e-6)
+
+
+def test_a_urdfs_base_does_not_jam_its_first_link_and_its_package_is_found_and_kept():
+    collection()
+    Path("robot/urdf").mkdir()
+    parts = link("base", "0 0 0", '<box size=".3 .3 .3"/>') + hinge("base", "arm", "0 0 0", -1, 1)
+    parts += link("arm", "0 0 0", '<mesh filename="package://some_robot/assets/hand.obj"/>')
+    environment = declared(f'<robot name="a">{parts}</robot>', "robot/urdf/a.urdf", rewards={"jam": "contact('arm')"})
+    assert train(environment=environment)["terms/jam"] == 0
+    shutil.rmtree("robot")
+    rlcli("eval", "run")
+
+
+def test_a_marker_shows_where_its_command_is():
+    seeing = {"observe": {"pixels": {"camera": "side", "renderer": "rays"}}, "observations": None}
+    for x in (-0.4, 0.4):
+        keys = {"commands": {"aim": {"constant": [x, 0, 0.9], "marker": True}}, "rewards": {"a": "aim[0]"}}
+        red, green, _ = built(declared(**seeing, **keys)).reset(0)["obs"].astype(int).transpose(2, 0, 1)
+        assert np.argwhere(green > 2 * red + 40)[:, 1].mean() == pytest.approx(
+            31.5 + x * 32 / np.tan(np.pi / 8) / 1.5, abs=1
+        )
+
+
 URDF = """<robot name="stick"><link name="base"/><link name="rod"><inertial><origin xyz="0 0 0.2"/><mass value="1"/>
 <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>
 <collision name="end"><origin xyz="0 0 0.4"/><geometry><sphere radius="0.05"/></geometry></collision></link>
@@ -230,7 +287,7 @@ URDF = """<robot name="stick"><link name="base"/><link name="rod"><inertial><ori
 <limit lower="-1" upper="1" effort="9" velocity="5"/></joint></robot>"""
 
 
-@pytest.mark.parametrize("kind", ["arm", "legs", "no floor", "no limits", "urdf", "bundled"])
+@pytest.mark.parametrize("kind", ["arm", "legs", "no floor", "no limits", "urdf", "legged urdf", "bundled"])
 def test_new_writes_a_recipe_that_trains(kind):
     legs = QUADRUPED.read_text()
     floorless = "\n".join(line for line in legs.splitlines() if 'name="floor"' not in line)
@@ -241,10 +298,12 @@ def test_new_writes_a_recipe_that_trains(kind):
         "no limits": ARM.replace("ctrlrange", "user"),
         "urdf": URDF,
     }
-    model = {"urdf": "my robot.urdf", "bundled": "quadruped.xml"}.get(kind, "my robot.xml")
+    texts["legged urdf"] = legged_urdf()
+    model = {"urdf": "my robot.urdf", "legged urdf": "dog.urdf", "bundled": "quadruped.xml"}.get(kind, "my robot.xml")
     if kind in texts:
         Path(model).write_text(texts[kind])
     rlcli("new", "recipes/first.yaml", "--model", model)
+    assert ("trot" in Path("recipes/first.yaml").read_text()) == (kind not in ("arm", "no limits", "urdf"))
     shorter = ["--set=steps=64", "--set=environment.n_envs=1", "--set=evaluation.episodes=1"]
     result = rlcli_json("train", "recipes/first.yaml", *shorter, "--set=environment.max_episode_steps=50")
     assert result["lengths"] == [50] and not result["unstable"]

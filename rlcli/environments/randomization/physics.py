@@ -12,6 +12,8 @@ from rlcli.environments.randomization.resizing import Resizer
 from rlcli.environments.robots.parts import actuator_names, body_names, driven_joints, geom_names, is_servo, joint_names
 from rlcli.errors import RunError, SettingError
 
+# Beyond this many of its own periods, no task's physics holds. Such a value is in milliseconds.
+_LONGEST_PERIODS = 10
 _PRIMITIVE_SIZES = {"SPHERE": 1, "CAPSULE": 2, "CYLINDER": 2, "ELLIPSOID": 3, "BOX": 3}
 
 
@@ -167,7 +169,14 @@ class Physics:
         def write(values: np.ndarray) -> None:
             options.timestep = values.item() / substeps
 
-        return Parameter("control period", [("control_period",)], np.array([period]), write, positive=True)
+        return Parameter(
+            "control period",
+            [("control_period",)],
+            np.array([period]),
+            write,
+            positive=True,
+            most=_LONGEST_PERIODS * period,
+        )
 
     def push(self) -> Parameter:
         def write(values: np.ndarray) -> None:

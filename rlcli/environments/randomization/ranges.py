@@ -10,6 +10,8 @@ from rlcli.environments.randomization.variation import Variation
 from rlcli.errors import SettingError
 from rlcli.recipe.randomization import Entry
 
+_RAREST = 10
+
 
 @dataclass(frozen=True)
 class Match:
@@ -58,12 +60,15 @@ def _misfits(variation: Variation, time_limit: int | None) -> Iterator[SettingEr
         yield SettingError(key, "gravity is a vector, such as [0, 0, -9.81]. For its strength, use `scale`.")
     if parameter.whole and sampler.shape in ("constant", "choice") and not entry.scale and (sampler.table % 1).any():
         yield SettingError(key, f"{entry.parameter} takes whole numbers.")
+    if entry.parameter in ("color", "sky_color") and not entry.scale and sampler.high.max() > 1:
+        yield SettingError(key, "a colour runs from 0 to 1.")
     if variation.duration and variation.duration >= variation.interval:
         yield SettingError("duration", "must be shorter than the time between draws.")
     if variation.interval and not variation.duration and not sampler.varies and not variation.is_neutral:
         redrawn = entry.parameter in ("texture", "distractors")
         yield from () if redrawn else [SettingError(key, "is a constant, so drawing it again changes nothing.")]
-    if time_limit and variation.interval >= time_limit and not variation.duration:
+    # A push first comes at a random moment of its interval, and so in some episodes even if that is long.
+    if time_limit and variation.interval >= (_RAREST * time_limit + 1 if variation.duration else time_limit):
         key_of_interval = "every" if entry.every else "every_steps"
         yield SettingError(key_of_interval, f"is not within an episode, of {time_limit:,} steps.")
     if entry.critic and not sampler.varies and not entry.duration and not entry.has_curriculum:

@@ -11,7 +11,7 @@ from rlcli.environments.robots.parts import Names, actuator_names, is_servo, joi
 from rlcli.errors import SettingError
 from rlcli.recipe.robot import Actions
 
-_USUAL_SCALE = 0.5
+_USUAL_SCALE, _HINGE = 0.5, int(mujoco.mjtJoint.mjJNT_HINGE)
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,13 @@ def own_limits(model: mujoco.MjModel) -> np.ndarray:
     return np.min([np.where(holds, np.abs(ends.T * factor).max(0), np.inf) for holds, ends, factor in bounds], 0)
 
 
+def usual_scales(model: mujoco.MjModel) -> np.ndarray:
+    """For each actuator: half a radian or metre, or its joint's whole range if that is less."""
+    joints = joints_of_actuators(model)
+    room = np.where(model.jnt_limited[joints] & (joints >= 0), np.ptp(model.jnt_range[joints], axis=1), np.inf)
+    return np.minimum(room, _USUAL_SCALE)
+
+
 def drive(spec: mujoco.MjSpec, model: mujoco.MjModel, settings: Actions, home: np.ndarray) -> list[Actuator]:
     """Edits `spec`, of which `model` is the compiled form. `home` is the first pose."""
     names, plain, servo = actuator_names(model), is_plain(model), is_servo(model)
@@ -73,7 +80,7 @@ def drive(spec: mujoco.MjSpec, model: mujoco.MjModel, settings: Actions, home: n
     usual = {
         "kp": np.where(servo, -bias[:, 1] * gear**2, np.nan),
         "kd": np.where(servo, -bias[:, 2] * gear**2, np.nan),
-        "scale": np.full(len(names), _USUAL_SCALE if kind == "position" else np.nan),
+        "scale": usual_scales(model) if kind == "position" else np.full(len(names), np.nan),
         "limit": own_limits(model),
     }
     found = []
@@ -93,9 +100,9 @@ def drive(spec: mujoco.MjSpec, model: mujoco.MjModel, settings: Actions, home: n
         else:
             for key in ("kp", "kd"):
                 if np.isnan(values[key]) or not values["kp"]:
-                    raise SettingError(
-                        f"actions.{key}", f"{names[number][0]} is a motor, so position control needs one."
-                    )
+                    raise SettingError(f"actions.{key}", f"position control needs one for {names[number][0]}, a motor.")
+            if values["scale"] > 2 * np.pi and model.jnt_type[joints[number]] == _HINGE:
+                raise SettingError("actions.scale", f"is over a whole turn of {joint}. Give it in radians.")
             gains = {key: values[key] + 0 for key in ("kp", "kd", "scale")}
             offset = float(home[model.jnt_qposadr[joints[number]]])
             found.append(Actuator(**rest, **gains, offset=offset, range=_targets(model, number)))  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """One copy of a declared task. Its steps are written for many copies, and a copy alone is a batch of one."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,8 +10,8 @@ import numpy as np
 
 from rlcli.environments.robots import state
 from rlcli.environments.robots.robot import Robot, term_name
-from rlcli.errors import SettingError, SettingErrors
-from rlcli.recipe.expressions import compute_entries
+from rlcli.errors import SettingError, SettingErrors, suggest
+from rlcli.recipe.expressions import compute_entries, explained, names_in
 
 # Calls a function on slices of the copies, which together are all of them.
 Spread = Callable[[Callable[[slice], list[Any]]], Any]
@@ -39,41 +39,59 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         self.action_space = gym.spaces.Box(-1, 1, (len(robot.actuators),))
         # Set where the action that arrives is not the one that the policy chose.
         self.chosen_action: np.ndarray | None = None
-        self._outcome: Any = None
 
     def _sized(self) -> list[tuple[str, int]]:
         return list(zip(self._observed, self.sizes, strict=True))
 
     def _checked_sizes(self) -> list[int]:
         """The number of entries in each observation. Any expression that cannot be computed is refused."""
+        self._take_first_pose()
+        for name, sampler in self.robot.commands.items():
+            self.memory[self.layout.commands[name]] = (sampler.low + sampler.high) / 2
+        mujoco.mj_forward(self.model, self.data)
         # Of two copies, so that a vector is not taken for a batch.
         values = state.variables(self.robot, self.layout, state.gathered([self, self]))
         of_a_step = {"action": values["last_action"]}
         extra = {"observations": {}, "terminate": of_a_step}
-        sizes, errors = [], []
-        for name, command in (self.robot.settings.commands or {}).items():
-            if state.is_taken(name) or command.has_patterns:
-                errors.append(SettingError(f"commands.{name}", "must be numbers, under a name that is not taken."))
+        sizes, errors = [], list(self._command_problems())
         for key, text in self.robot.expressions():
             section = key.partition(".")[0]
             known = values | extra.get(section, of_a_step | {"terminated": values["time"]})
             try:
                 with np.errstate(all="ignore"):
-                    size = len(compute_entries(text, known))
+                    size = len(entries := compute_entries(text, known))
                 if size != 1 and (section != "observations" or not size):
                     raise ValueError(f"gives {size} numbers, where one is needed. Use sum, norm or an index.")
+                if section == "terminate" and entries.any():
+                    raise ValueError("is true in the first pose, so each episode would end at once.")
                 sizes += [size] * (section == "observations")
             except ValueError as error:
-                mismatch = "broadcast" in str(error) or "inhomogeneous" in str(error)
-                errors.append(SettingError(key, "joins arrays of different sizes." if mismatch else str(error)))
+                errors.append(SettingError(key, explained(error)))
         if errors:
             raise SettingErrors(errors)
         return sizes
 
+    def _command_problems(self) -> Iterator[SettingError]:
+        read = {name for _, text in self.robot.expressions() for name in names_in(text)}
+        for name, command in (commands := self.robot.settings.commands or {}).items():
+            key = f"commands.{name}"
+            if state.is_taken(name) or command.has_patterns:
+                yield SettingError(key, "must be numbers, under a name that is not taken.")
+            elif name not in read:
+                yield SettingError(key, f"no expression reads it.{suggest(name, read & commands.keys())}")
+            elif command.marker and self.robot.commands[name].size != 3:
+                yield SettingError(f"{key}.marker", "is for a point: x, y and z.")
+
+    def _take_first_pose(self) -> None:
+        mujoco.mj_resetDataKeyframe(self.model, self.data, self.robot.keyframe)
+        self.data.qpos[:], self._controls[:] = self.robot.home, self.robot.offsets
+        self.data.time, self.memory[:] = 0, 0
+        self._outcome: Any = None
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         robot, model, data, random = self.robot, self.model, self.data, self.np_random
-        mujoco.mj_resetDataKeyframe(model, data, robot.keyframe)
+        self._take_first_pose()
         places = model.jnt_qposadr[robot.shaken]
         home, (lowest, highest) = data.qpos[places], robot.ranges[robot.shaken].T
         low, high = (
@@ -82,7 +100,6 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         )
         data.qpos[places] = random.uniform(low, high)
         data.qvel += robot.velocity_noise * random.uniform(-1, 1, model.nv)
-        data.time, self._controls[:], self.memory[:], self._outcome = 0, robot.offsets, 0, None
         for name in robot.commands:
             self._draw_command(name, self.memory)
         mujoco.mj_forward(model, data)
@@ -92,6 +109,8 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
     def _draw_command(self, name: str, memory: np.ndarray) -> None:
         sampler = self.robot.commands[name]
         memory[self.layout.commands[name]] = sampler.sample(self.np_random, (1, sampler.size))[0]
+        if name in self.robot.markers:
+            self.model.site_pos[self.robot.markers[name]] = memory[self.layout.commands[name]]
 
     def _observations(self, values: dict[str, Any], count: int) -> np.ndarray:
         return state.stacked(self._observed, values, self.sizes, count).T.astype(np.float32, order="C")

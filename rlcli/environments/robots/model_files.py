@@ -7,6 +7,7 @@ import mujoco
 
 from rlcli.errors import SettingError, suggest
 
+_PACKAGE = "package://"
 _BUNDLED = Path(__file__).with_name("models")
 
 
@@ -37,11 +38,28 @@ def files_of(model: Path) -> list[Path]:
     return sorted(filter(os.path.isfile, paths))
 
 
+def is_urdf(path: Path) -> bool:
+    return path.suffix.lower() == ".urdf"
+
+
 def open_model(path: Path) -> mujoco.MjSpec:
     try:
-        return mujoco.MjSpec.from_file(str(path))
+        spec = mujoco.MjSpec.from_file(str(path))
     except (ValueError, mujoco.FatalError) as error:
         raise _broken(path, error) from None
+    if is_urdf(path):
+        # So that each link keeps its name. A URDF has no armature, and needs its damping integrated implicitly.
+        spec.compiler.fusestatic, spec.option.integrator = False, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        for mesh in (mesh for mesh in spec.meshes if mesh.file.startswith(_PACKAGE)):
+            mesh.file = _in_package(mesh.file, path.parent / spec.meshdir)
+    return spec
+
+
+def _in_package(address: str, folder: Path) -> str:
+    """A ROS package's file, looked for in the folder and those just above it, with or without the package's name."""
+    parts = Path(address.removeprefix(_PACKAGE)).parts
+    places = (Path(*[".."] * levels, *parts[start:]) for start in (0, 1) for levels in range(4))
+    return next((place.as_posix() for place in places if os.path.isfile(folder / place)), address)  # noqa: PTH113
 
 
 def compile_model(spec: mujoco.MjSpec, path: Path) -> mujoco.MjModel:

@@ -14,8 +14,9 @@ import numpy as np
 from rlcli.environments.robots import model_files
 from rlcli.environments.robots.drive import drive, per_name
 from rlcli.environments.robots.parts import along_one_axis, driven_joints, joint_names
+from rlcli.environments.robots.preparing import prepare
 from rlcli.environments.robots.sensors import Sensors
-from rlcli.errors import SettingError, SettingErrors, listing
+from rlcli.errors import SettingError, SettingErrors
 from rlcli.recipe.draws import Sampler
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.expressions import reading_key, readings_in
@@ -36,46 +37,24 @@ def _compiled(path: Path, _: Any, settings: str) -> "Robot":
     return Robot(path, Declared.model_validate_json(settings))
 
 
-def with_actuators(spec: mujoco.MjSpec, path: Path) -> mujoco.MjModel:
-    """A model that has none, as a URDF, gets a motor on each hinge and slide."""
-    model = model_files.compile_model(spec, path)
-    if model.nu != len(model.actuator_gaintype):
-        raise SettingError("model", f"{path.name} has an actuator with several controls, which a recipe cannot drive.")
-    if model.nu:
-        return model
-    for name in filter(None, (model.joint(joint).name for joint in along_one_axis(model))):
-        spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-    if not spec.actuators:
-        raise SettingError("model", f"{path.name} has no actuator, and no named hinge or slide to drive.")
-    return model_files.compile_model(spec, path)
-
-
-def first_keyframe(model: mujoco.MjModel, wanted: str | None) -> int:
-    """Its number, or -1 for the model's own pose."""
-    names = [model.key(number).name for number in range(model.nkey)]
-    if wanted is not None and wanted not in names:
-        raise SettingError("reset.keyframe", f"no keyframe is called {wanted}.{listing(wanted, names)}")
-    return names.index(name) if (name := wanted or "home") in names else min(0, model.nkey - 1)
-
-
 class Robot:
     def __init__(self, path: Path, settings: Declared) -> None:
         self.settings, self.spec, reset = settings, model_files.open_model(path), settings.reset or Reset()
-        if settings.floor:
-            _add_floor(self.spec)
         self.dt = 1 / (settings.control_hz or USUAL_CONTROL_HZ)
         substeps = self.dt / (settings.timestep or self.spec.option.timestep)
         if not 0 < substeps <= _MOST_SUBSTEPS:
             raise SettingError("control_hz", f"needs over {_MOST_SUBSTEPS:,} steps of the physics for each action.")
         self.substeps = max(math.ceil(substeps - 1e-9), 1)
         self.spec.option.timestep = self.dt / self.substeps
-        bare = with_actuators(self.spec, path)
-        self.keyframe = first_keyframe(bare, reset.keyframe)
-        self.home = (bare.key_qpos[self.keyframe] if self.keyframe >= 0 else bare.qpos0).copy()
+        bare, self.keyframe, self.home = prepare(self.spec, path, settings)
         self.actuators = drive(self.spec, bare, settings.actions or Actions(), self.home)
         self.offsets, self.scales = (np.array([getattr(a, key) for a in self.actuators]) for key in ("offset", "scale"))
         sensors = self._add_sensors(Sensors(self.spec, bare))
+        marked = [name for name, command in (settings.commands or {}).items() if command.marker]
+        for name in marked:
+            _add_marker(self.spec, name, bare.stat.extent)
         self.model = model = model_files.compile_model(self.spec, path)
+        self.markers = {name: model.site(f"rlcli marker {name}").id for name in marked}
 
         # For each reading, its function and its place in `sensordata`. One number has an index, and not a slice.
         self.readings: dict[str, tuple[str, int | slice]] = {}
@@ -126,6 +105,7 @@ class Robot:
             "joints": [names[joint][0] for joint in self.joints],
             "default_positions": self.home[self.positions].tolist(),
             "keyframe": self.model.key(self.keyframe).name if self.keyframe >= 0 else None,
+            "first_pose": self.home.tolist(),
             "timestep": self.model.opt.timestep,
             "observations": [{"expression": text, "start": start, "size": size} for text, start, size in observed],
             "commands": {
@@ -136,20 +116,12 @@ class Robot:
         }
 
 
+def _add_marker(spec: mujoco.MjSpec, command: str, extent: float) -> None:
+    # Away from the origin, or MuJoCo would take it to be there for good.
+    site = spec.worldbody.add_site(name=f"rlcli marker {command}", pos=[0, 0, extent / 2], group=0, material="")
+    site.type, site.size, site.rgba = mujoco.mjtGeom.mjGEOM_SPHERE, [extent / 50] * 3, [0.1, 0.9, 0.2, 0.8]
+
+
 def term_name(expression: str) -> str:
     """What `randomization` calls an observation: the first name in it."""
     return next(iter(re.findall(r"[A-Za-z_]\w*", expression)), "constant")
-
-
-def _add_floor(spec: mujoco.MjSpec) -> None:
-    if any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.worldbody.geoms):
-        raise SettingError("floor", "the model has one already. Leave this out.")
-    texture = spec.add_texture(name="rlcli floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=64, height=64)
-    texture.builtin, texture.rgb1, texture.rgb2 = mujoco.mjtBuiltin.mjBUILTIN_CHECKER, [0.6] * 3, [0.45] * 3
-    material = spec.add_material(name="rlcli floor", texuniform=True, texrepeat=[2, 2], rgba=[1] * 4)
-    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture.name
-    # It takes the model's defaults for geoms, which may collide with nothing, or without friction.
-    floor = spec.worldbody.add_geom(name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 0.05], group=0)
-    floor.material, floor.contype, floor.conaffinity, floor.condim = material.name, 2**31 - 1, 2**31 - 1, 3
-    floor.rgba, floor.pos, floor.meshname = [0.5, 0.5, 0.5, 1], [0, 0, 0], ""
-    spec.worldbody.add_light(pos=[0, 0, 3], dir=[0.2, 0.2, -1], type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)

@@ -26,7 +26,8 @@ _UNSEEN_GROUP = 5
 
 class Sensors:
     def __init__(self, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-        self.spec = spec
+        # A spec finds by name only what it held when it was last compiled.
+        self.spec, self.added = spec, set[str]()
         self.names = {
             "body": [model.body(n).name for n in range(model.nbody)],
             "geom": [model.geom(n).name for n in range(model.ngeom)],
@@ -51,8 +52,9 @@ class Sensors:
         if function == "sensor":
             return self._kind_of(name, "sensor") and name
         label = f"rlcli {function.replace('air_time', 'contact')} {name}"
-        if not self.spec.sensor(label):
+        if label not in self.added:
             self.spec.add_sensor(name=label, **self._described(function, name))
+            self.added.add(label)
         return label
 
     def _described(self, function: str, name: str) -> dict[str, Any]:
@@ -79,7 +81,8 @@ class Sensors:
         return {"type": _AT_A_BODYS_ORIGIN[function], "objtype": _OBJECT.mjOBJ_SITE, "objname": origin}
 
     def _site(self, body: str, quat: list[int]) -> str:
-        if not self.spec.site(name := f"rlcli {body} {quat}"):
+        if (name := f"rlcli {body} {quat}") not in self.added:
+            self.added.add(name)
             site = self.spec.body(body).add_site(name=name, pos=[0, 0, 0], quat=quat, group=_UNSEEN_GROUP)
             site.alt.type, site.fromto[0] = mujoco.mjtOrientation.mjORIENTATION_QUAT, float("nan")
         return name

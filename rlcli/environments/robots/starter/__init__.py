@@ -1,0 +1,1 @@
+"""Looks at a model, and writes a first recipe for it."""
