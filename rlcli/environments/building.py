@@ -56,7 +56,11 @@ def build_task(
     """With `scoring`, an Atari episode is a whole game, and no critic is told the draws."""
     settings = with_defaults(settings, imports)
     atari = settings.atari if settings.atari and settings.atari.enabled else None
-    env = _declared(settings) if settings.model else _registered(settings, imports, atari, filmed=bool(film))
+    if settings.model:
+        is_resized = any(entry.parameter == "geom_size" for entry in randomization)
+        env = _declared(settings, whole=bool(film or settings.observe or is_resized))
+    else:
+        env = _registered(settings, imports, atari, filmed=bool(film))
     stop_mujocos_profiler()
     try:
         env = Pixels(env, settings, settings.observe) if settings.observe else env
@@ -95,12 +99,14 @@ def time_limit(env: gym.Env[Any, Any]) -> int | None:
     return min(limits, default=None)
 
 
-def _declared(settings: Environment) -> gym.Env[Any, Any]:
+def _declared(settings: Environment, whole: bool) -> gym.Env[Any, Any]:
     from rlcli.environments.robots.env import RobotEnv
     from rlcli.environments.robots.robot import load_robot
 
     silence_libraries()
-    return gym.wrappers.TimeLimit(RobotEnv(load_robot(settings)), settings.max_episode_steps or _USUAL_EPISODE_STEPS)
+    return gym.wrappers.TimeLimit(
+        RobotEnv(load_robot(settings), whole), settings.max_episode_steps or _USUAL_EPISODE_STEPS
+    )
 
 
 def _registered(settings: Environment, imports: Imports, atari: Atari | None, filmed: bool) -> gym.Env[Any, Any]:

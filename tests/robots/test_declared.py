@@ -168,6 +168,16 @@ def test_a_policy_is_not_given_its_observations_in_another_order():
     rlcli("eval", "run", "--set", "environment.observations=[qpos, 0 * qvel]")
 
 
+def test_a_copy_that_is_not_drawn_has_no_drawn_meshes_and_the_same_bits():
+    environment, arm = collection(), Path("robot/arm.xml")
+    arm.write_text(arm.read_text().replace('mesh="hand"', 'mesh="hand" contype="0" conaffinity="0" mass="0"'))
+    unseen, whole = built(environment), built(environment, film=lambda env: env)
+    assert [task.env.unwrapped.model.nmesh for task in (unseen, whole)] == [0, 1]
+    np.testing.assert_array_equal(rollout(unseen), rollout(whole))
+    arm.write_text(arm.read_text().replace(' mass="0"', ""))
+    assert built(environment).env.unwrapped.model.nmesh == 1
+
+
 def test_an_edited_model_is_read_anew():
     environment = collection()
     before = rollout(built(environment))
@@ -304,6 +314,7 @@ def test_new_writes_a_recipe_that_trains(kind):
         Path(model).write_text(texts[kind])
     rlcli("new", "recipes/first.yaml", "--model", model)
     assert ("trot" in Path("recipes/first.yaml").read_text()) == (kind not in ("arm", "no limits", "urdf"))
+    assert ('"thigh0": -0.15' in Path("recipes/first.yaml").read_text()) == (kind == "legged urdf")
     shorter = ["--set=steps=64", "--set=environment.n_envs=1", "--set=evaluation.episodes=1"]
     result = rlcli_json("train", "recipes/first.yaml", *shorter, "--set=environment.max_episode_steps=50")
     assert result["lengths"] == [50] and not result["unstable"]

@@ -20,10 +20,11 @@ Spread = Callable[[Callable[[slice], list[Any]]], Any]
 class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
     metadata = {"render_modes": []}  # noqa: RUF012
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, whole: bool) -> None:
+        """`whole` keeps the meshes that are only drawn."""
         self.robot, self.model_spec, self.dt, settings = robot, robot.spec, robot.dt, robot.settings
         # Its own, since randomization changes it.
-        self.model = copy.copy(robot.model)
+        self.model = copy.copy(robot.model if whole else robot.unseen_model)
         self.data = data = mujoco.MjData(self.model)
         self.layout = state.Memory(robot)
         self.memory = np.zeros(self.layout.size)

@@ -54,3 +54,7 @@ def driven_joints(model: mujoco.MjModel) -> np.ndarray:
 def is_servo(model: mujoco.MjModel) -> np.ndarray:
     """For each actuator, whether it pulls towards a position."""
     return (model.actuator_biastype == mujoco.mjtBias.mjBIAS_AFFINE) & (model.actuator_biasprm[:, 1] < 0)
+
+
+def colliding_geoms(model: mujoco.MjModel) -> set[int]:
+    return {*(model.geom_contype | model.geom_conaffinity).nonzero()[0], *model.pair_geom1, *model.pair_geom2}

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from rlcli.environments.robots import model_files
 from rlcli.environments.robots.drive import drive, per_name
+from rlcli.environments.robots.lightening import without_drawn_meshes
 from rlcli.environments.robots.parts import along_one_axis, driven_joints, joint_names
 from rlcli.environments.robots.preparing import prepare
 from rlcli.environments.robots.sensors import Sensors
@@ -76,6 +77,10 @@ class Robot:
             for name, command in (settings.commands or {}).items()
             if command.every
         }
+
+    @cached_property
+    def unseen_model(self) -> mujoco.MjModel:
+        return without_drawn_meshes(self.spec, self.model)
 
     def expressions(self) -> Iterator[tuple[str, str]]:
         """Each with its key in `environment`."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import mujoco
 
-from rlcli.environments.robots.parts import along_one_axis
+from rlcli.environments.robots.parts import along_one_axis, colliding_geoms
 from rlcli.errors import listing
 
 _SENSOR, _OBJECT = mujoco.mjtSensor, mujoco.mjtObj
@@ -36,8 +36,8 @@ class Sensors:
             "hinge or slide": [model.joint(n).name for n in along_one_axis(model)],
         }
         self.colliding = {
-            "geom": {model.geom(n).name for n in _colliding(model)},
-            "body": {model.body(model.geom_bodyid[n]).name for n in _colliding(model)},
+            "geom": {model.geom(n).name for n in colliding_geoms(model)},
+            "body": {model.body(model.geom_bodyid[n]).name for n in colliding_geoms(model)},
         }
 
     def _kind_of(self, name: str, *kinds: str) -> str:
@@ -86,7 +86,3 @@ class Sensors:
             site = self.spec.body(body).add_site(name=name, pos=[0, 0, 0], quat=quat, group=_UNSEEN_GROUP)
             site.alt.type, site.fromto[0] = mujoco.mjtOrientation.mjORIENTATION_QUAT, float("nan")
         return name
-
-
-def _colliding(model: mujoco.MjModel) -> set[int]:
-    return {*(model.geom_contype | model.geom_conaffinity).nonzero()[0], *model.pair_geom1, *model.pair_geom2}

@@ -1,5 +1,6 @@
 """The whole recipe: walking for a robot with a floating base or legs, and reaching for any other."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -15,7 +16,7 @@ from rlcli.environments.robots.parts import actuator_names, is_servo, joints_of_
 from rlcli.environments.robots.preparing import posed, prepare, robots_root
 from rlcli.environments.robots.starter.reaching import reaching
 from rlcli.environments.robots.starter.text import quoted, rounded
-from rlcli.environments.robots.starter.walking import feet_of, walking
+from rlcli.environments.robots.starter.walking import crouch, feet_of, walking
 from rlcli.errors import InputError, Problem, SettingError
 from rlcli.recipe.robot import Declared
 
@@ -59,11 +60,15 @@ def _opened(path: Path, **keys: Any) -> tuple[mujoco.MjModel, mujoco.MjData, int
 
 def _recipe(path: Path, written: str) -> str:
     lines, (model, data, keyframe) = ["environment:", f"  model: {quoted(written)}"], _opened(path)
+    keys: dict[str, Any] = {}
     if model_files.is_urdf(path) and not model.body_jntnum[1] and len(feet_of(model, data, 1)) > 1:
         lines.append("  floating: true   # it has legs, so its base is set free")
-        model, data, keyframe = _opened(path, floating=True)
+        keys["floating"] = True
+        model, data, keyframe = _opened(path, **keys)
     root = robots_root(model)
     floats = any(model.jnt_type[model.body_rootid[model.jnt_bodyid] == root] == mujoco.mjtJoint.mjJNT_FREE)
+    if pose := crouch(model, data) if floats and keyframe < 0 else {}:
+        model, data, keyframe = _opened(path, reset={"pose": pose}, **keys)
     has_ground = (model.geom_contype | model.geom_conaffinity)[model.body_weldid[model.geom_bodyid] == 0].any()
     lines += ["  floor: true"] * (floats and not has_ground) + ["  control_hz: 50"]
     options = model.opt
@@ -71,9 +76,11 @@ def _recipe(path: Path, written: str) -> str:
         options.timestep, options.integrator = _WALKING_TIMESTEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         lines.append(f"  timestep: {_WALKING_TIMESTEP}   # with the next line, quicker than the model's own physics")
         lines.append("  solver: {integrator: implicitfast, cone: pyramidal, impratio: 1}")
-    named = f"keyframe: {quoted(name)}, " if keyframe >= 0 and (name := model.key(keyframe).name) else ""
-    hint = '   # set your own first pose, as pose: {".*knee.*": -1.5}' * (keyframe < 0)
-    lines.append(f"  reset: {{{named}noise: {rounded(0.1 * np.median(usual_scales(model)))}}}{hint}")
+    lines += ["  reset:", f"    noise: {rounded(0.1 * np.median(usual_scales(model)))}"]
+    if keyframe < 0:
+        lines.append(f"    pose: {json.dumps(pose, ensure_ascii=False)}   # your robot's first pose, by joint")
+    elif name := model.key(keyframe).name:
+        lines.append(f"    keyframe: {quoted(name)}")
     lines += _actions(model, root) + (walking(model, data, root) if floats else reaching(model, data, root))
     learning = {"gamma": 0.97, "steps": "2e6"} if floats else {"gamma": 0.95, "steps": "500_000"}
     return "\n".join(lines) + "\n" + _LEARNING.format(**learning)
@@ -95,7 +102,7 @@ def _actions(model: mujoco.MjModel, root: int) -> list[str]:
     for key in ("kp", "kd", *["limit"] * bool(np.isinf(limits).any())):
         alike: dict[float, list[str]] = {}
         for name, value in zip(names, values[key], strict=True):
-            alike.setdefault(rounded(value), []).append(re.escape(name))
+            alike.setdefault(rounded(value, 1 if key == "kd" else 2), []).append(re.escape(name))
         if len(alike) == 1 and motors.all():
             lines.append(f"    {key}: {next(iter(alike)):g}")
             continue

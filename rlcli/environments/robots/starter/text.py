@@ -8,8 +8,8 @@ import mujoco
 from rlcli.errors import SettingError
 
 
-def rounded(value: Any) -> float:
-    return float(f"{value:.2g}") + 0
+def rounded(value: Any, digits: int = 2) -> float:
+    return float(f"{value:.{digits}g}") + 0
 
 
 def quoted(text: str) -> str:

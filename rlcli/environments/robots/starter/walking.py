@@ -1,8 +1,11 @@
 """A task of following velocity commands."""
 
+import re
+
 import mujoco
 import numpy as np
 
+from rlcli.environments.robots.parts import along_one_axis
 from rlcli.environments.robots.preparing import lowest_points
 from rlcli.environments.robots.starter.text import name_of, quoted, rounded, term
 
@@ -19,6 +22,19 @@ def feet_of(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> list[int]:
         if joints[body := model.geom_bodyid[geom]] > 1 and ground < base:
             feet.setdefault(model.body_weldid[body], int(body))
     return sorted(feet.values(), key=lambda body: tuple(np.sign(data.xpos[root, :2] - data.xpos[body, :2])))
+
+
+def crouch(model: mujoco.MjModel, data: mujoco.MjData) -> dict[str, float]:
+    """Where a knee cannot be straight and has been bent, the joint above it takes half the angle back."""
+    pose: dict[str, float] = {}
+    for knee in along_one_axis(model):
+        angle = data.qpos[place := model.jnt_qposadr[knee]]
+        hip = model.body_jntadr[model.body_weldid[model.body_parentid[model.jnt_bodyid[knee]]]]
+        if angle != model.qpos0[place] and hip in along_one_axis(model):
+            back = -angle / 2 * (data.xaxis[knee] @ data.xaxis[hip])
+            low, high = model.jnt_range[hip] if model.jnt_limited[hip] else (-np.inf, np.inf)
+            pose |= {re.escape(model.joint(hip).name): rounded(back)} if low <= rounded(back) <= high else {}
+    return pose
 
 
 def walking(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> list[str]:
