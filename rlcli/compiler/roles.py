@@ -37,6 +37,9 @@ def as_used(
     unused += ["steps"] if (algorithm := _known(registry.algorithms.validate, written)) and algorithm.epochs() else []
     stage = stage.without(*(key for key in unused if key not in own))
     if issubclass(kind, Imitating):
+        if later and "randomization" not in own and isinstance(entries := stage.get("randomization"), list):
+            for_later = ("critic", "width", "adr")
+            stage["randomization"] = [x.without(*for_later) if isinstance(x, Document) else x for x in entries]
         stage["algorithm"] = merge(_usual_student(kind, stage, later, policy, checker), written)
     return stage
 

@@ -154,7 +154,8 @@ class Entry(Settings):
 
     def continued(self) -> Self:
         """For a stage that is added to a finished run, whose range stays as wide as it has become."""
-        return self if self.width is None else self.model_copy(update={"width": value_at(self.width, 1) or None})
+        last = self.width and value_at(self.width, 1)
+        return self.model_copy(update={"width": last}) if last else self
 
 
 Randomization = Annotated[

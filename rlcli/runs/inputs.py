@@ -12,6 +12,7 @@ from rlcli.compiler.pipeline import Pipeline
 from rlcli.compiler.stages import StagePlan
 from rlcli.demonstrations.sources import FORMATS
 from rlcli.errors import InputError
+from rlcli.recipe.environment import Environment
 from rlcli.runs.folder import INPUTS, Run
 
 # Larger data stays where it is, and is checked against its hash.
@@ -89,14 +90,27 @@ class Inputs:
         return self.places[named]
 
     def copied_into(self, run: Path, pipeline: Pipeline) -> Pipeline:
-        """The pipeline, reading its policies from the run: the originals may change while it trains."""
+        """The pipeline, reading its policies and models from the run: the originals may change while it trains."""
         stages = []
         for stage in pipeline.stages:
             expert, saved = stage.sources.expert, stage.sources.saved
             expert = expert and replace(expert, path=run / self.places.get(expert.path, expert.path))
             saved = run / self.places[saved] if isinstance(saved, Path) else saved
-            stages.append(replace(stage, sources=replace(stage.sources, expert=expert, saved=saved)))
+            settings = stage.settings.model_copy(update={"environment": self._moved(run, stage.settings.environment)})
+            conditions = {
+                name: replace(condition, environment=self._moved(run, condition.environment))
+                for name, condition in stage.conditions.items()
+            }
+            sources = replace(stage.sources, expert=expert, saved=saved)
+            stages.append(replace(stage, settings=settings, conditions=conditions, sources=sources))
         return replace(pipeline, stages=stages, init=pipeline.init and run / self.recipe["init"])
+
+    def _moved(self, run: Path, environment: Environment) -> Environment:
+        if not (place := self.places.get(Path(str(environment.model or environment.kwargs.get("xml_file"))))):
+            return environment
+        copy = str(run.resolve() / place)
+        change = {"model": copy} if environment.model else {"kwargs": environment.kwargs | {"xml_file": copy}}
+        return environment.model_copy(update=change)
 
     def _copy_models(self, node: Any, in_kwargs: bool = False) -> None:
         for name, child in (
@@ -129,7 +143,18 @@ def verify_inputs(run: Run, to_train: bool) -> None:
         if not to_train and Path(name).is_absolute() and path.suffix.lower() in _ONLY_TO_TRAIN:
             # A trained policy has no need of its demonstrations.
             continue
-        if not path.is_file():
-            raise InputError(f"{run.path} needs {path}, which is missing.")
-        if path.suffix != ".py" and files.sha256(path) != digest:
-            raise InputError(f"{path} has changed since {run.path} was trained on it. Put the original back.")
+        _verify(run, path, digest)
+
+
+def verify_models_in_place(run: Run) -> None:
+    """Training reads them again for each evaluation and stage."""
+    for name, digest in run.manifest.inputs.items():
+        if (path := Path(name)).is_absolute() and path.suffix.lower() not in _ONLY_TO_TRAIN:
+            _verify(run, path, digest)
+
+
+def _verify(run: Run, path: Path, digest: str) -> None:
+    if not path.is_file():
+        raise InputError(f"{run.path} needs {path}, which is missing.")
+    if path.suffix != ".py" and files.sha256(path) != digest:
+        raise InputError(f"{path} has changed since {run.path} was trained on it. Put the original back.")

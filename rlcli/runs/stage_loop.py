@@ -17,6 +17,7 @@ from rlcli.recipe.evaluation import MAIN_SCENARIO
 from rlcli.runs.checkpoints import SCORE_FILE, Checkpoints, Progress, StageResult
 from rlcli.runs.episodes import Player
 from rlcli.runs.folder import Run
+from rlcli.runs.inputs import verify_models_in_place
 from rlcli.runs.logs import EVALUATIONS, METRICS, Logs
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Score
@@ -160,6 +161,7 @@ class StageLoop:
     def _evaluate(self, snapshot: Snapshot) -> dict[str, Score]:
         settings, imports = self.plan.settings, self.pipeline.imports
         evaluation = settings.evaluation
+        verify_models_in_place(self.run)
         policy, reward = Policy(snapshot, imports), LearnedReward(snapshot) if snapshot.card.reward else None
         seed = self.pipeline.header.seed
         player = Player(policy, imports, seed, evaluation.deterministic, self.observer, reward=reward)

@@ -1,5 +1,7 @@
 """The drawn values reach the critic, and nothing else."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import onnxruntime
@@ -8,6 +10,7 @@ import torch
 from safetensors.torch import load
 
 from rlcli.environments.privileged import DRAWS
+from rlcli.runs.state_files import read_state
 from support.commands import assert_same_run, policy_bytes, rlcli, toy, toy_fault, train
 from support.teaching import demonstrate, paid_by, quick
 from support.trainees import trained
@@ -17,7 +20,7 @@ TOLD = [{"parameter": "observation_bias", "set": {"uniform": [0, 0.1]}, "critic"
 
 
 def test_the_critic_learns_a_value_that_only_the_draw_reveals():
-    """The return is the drawn bias, which is then masked from the observation."""
+    """The return follows from a drawn force, and the observation is blank."""
     entries = [{"parameter": "push", "names": ["upper"], "set": {"uniform": [[0, 0, -30], [0, 0, 30]]}, "critic": True}]
     environment = declared(
         observations=["0"], rewards={"speed": "qvel[0]"}, max_episode_steps=1, actions={"limit": 1e-6}
@@ -95,3 +98,18 @@ def test_the_draws_are_told_on_the_scale_of_their_range():
     task = built("Hopper-v5", {"parameter": "body_mass", "scale": {"log_uniform": [0.25, 4]}, "critic": True})
     told, nominal = task.reset(0)[DRAWS], built("Hopper-v5").env.unwrapped.model.body_mass[1:]
     np.testing.assert_allclose(4.0**told, task.env.unwrapped.model.body_mass[1:] / nominal, rtol=1e-6)
+
+
+def test_it_combines_with_masks_hindsight_and_a_cloning_stage():
+    masked = toy(kwargs={"actions": "discrete", "masked": True})
+    her = quick("sac") | {"her": True, "learning_starts": 24}
+    goals = toy("Line", {"actions": "box"}, max_episode_steps=8)
+    demonstrate(gym.make("Pendulum-v1"))
+    stages = [{"name": "clone", "algorithm": {"name": "bc", "n_epochs": 1}}, {"name": "improve"}]
+    for run, keys in {
+        "masked": {"environment": masked, "algorithm": quick("maskable_ppo")},
+        "her": {"environment": goals, "algorithm": her},
+        "staged": {"environment": "Pendulum-v1", "demonstrations": "shown.npz", "stages": stages},
+    }.items():
+        train(run, randomization=TOLD, steps=48, **keys)
+        assert read_state(Path(run, "checkpoints/last"))["learner"][f"{DRAWS} 0"].any()

@@ -131,8 +131,8 @@ def test_a_schedule_widens_training_and_evaluation_uses_the_whole_range():
 
 
 def test_adr_finds_how_far_each_bound_can_go():
-    """An episode pays 1 for each step if the arm's weight lies between 0.65 and 1.5 times the nominal."""
-    held = "-sensor('held')[2] / -14.5"
+    """An episode pays 1 if the load's weight lies between 0.65 and 1.5 times the nominal."""
+    held = "sensor('held')[2] / 14.5"
     xml = """<mujoco><worldbody><body name="load"><site name="base"/><geom size="0.1" mass="1.4781"/>
     <body><joint name="spin"/><geom size="0.01" mass="1e-6"/></body></body></worldbody>
     <actuator><motor joint="spin" ctrlrange="-1e-12 1e-12"/></actuator></mujoco>"""

@@ -13,7 +13,8 @@ import rlcli as api
 from rlcli.environments.batch import Batch
 from rlcli.environments.building import build_task
 from rlcli.runs.gate import check_recipe
-from support.commands import recipe, refusal, rlcli, rlcli_json, rows, train
+from rlcli.runs.observer import Observer
+from support.commands import assert_same_run, recipe, refusal, rlcli, rlcli_json, rows, train
 from support.worlds import ARM, built, declared, refused, rollout
 
 ROOT = Path(__file__).parents[2]
@@ -153,6 +154,17 @@ def test_a_run_keeps_the_model_with_its_includes_and_meshes():
     assert rows("moved") == rows("again")
 
 
+class Editor(Observer):
+    def progressed(self, done):
+        Path("robot/arm.xml").write_text(Path("robot/arm.xml").read_text().replace('damping="0.2"', 'damping="9"'))
+
+
+def test_editing_the_model_does_not_reach_a_run_that_is_training():
+    train("whole", environment=collection(), stages=[{"name": "one"}, {"name": "two"}])
+    api.train("recipe.yaml", out="run", observer=Editor())
+    assert_same_run("whole", "run")
+
+
 def test_a_model_that_stays_in_place_is_checked_against_its_hashes():
     environment, arm = collection(), Path("robot/arm.xml")
     arm.write_text(arm.read_text().replace('meshdir="assets"', f'meshdir="{Path("robot/assets").resolve()}"'))
@@ -160,6 +172,8 @@ def test_a_model_that_stays_in_place_is_checked_against_its_hashes():
     mesh = Path("robot/assets/hand.obj")
     mesh.write_text(mesh.read_text().replace("0.1", "0.2"))
     assert "hand.obj has changed" in refusal("eval", "run")
+    with pytest.raises(api.InputError, match=r"arm\.xml has changed"):
+        api.train("recipe.yaml", observer=Editor())
 
 
 def test_a_policy_is_not_given_its_observations_in_another_order():
