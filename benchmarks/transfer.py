@@ -98,10 +98,11 @@ class Trials:
         scenarios: dict[str, Any] = held_out("puck") | {"nominal": {"randomization": []}}
         recipe = {"extends": "puck-pixels", "evaluation": {"scenarios": scenarios}}
         results = self.run({"one-appearance": recipe | {"randomization": []}, "randomized": recipe})
-        show("trained on", "nominal appearance", "held-out appearance", "share kept", heading=True)
+        show("trained on", "nominal appearance", *held_out("puck"), heading=True)
         for name, side in results.items():
-            own, other = ([r.scenarios[s].return_mean for r in side] for s in ("nominal", "elsewhere"))
-            show(name, _mean_and_each(own, 1), _mean_and_each(other, 1), f"{fmean(other) / fmean(own):.0%}")
+            own, *others = ([r.scenarios[s].return_mean for r in side] for s in ("nominal", *held_out("puck")))
+            kept = (f"{_mean_and_each(other, 1)}: {fmean(other) / fmean(own):.0%}" for other in others)
+            show(name, _mean_and_each(own, 1), *kept)
 
 
 def main(

@@ -1,4 +1,4 @@
-description: Bring a puck to the middle of a table from a camera's pictures, however the table, light and camera vary.
+description: Bring a puck to the middle of a table from a camera's pictures, however they look.
 environment:
   model: puck.xml
   control_hz: 10
@@ -10,7 +10,7 @@ environment:
   rewards:
     centred: "exp(-25 * norm(qpos) ** 2)"
 randomization:
-  - {parameter: texture, names: [table], set: {choice: [flat, gradient, checker]}}
+  - {parameter: texture, set: {choice: [flat, gradient, checker]}}
   - {parameter: light_color, scale: {uniform: [[0.5, 0.5, 0.5], [1.5, 1.5, 1.5]]}}
   - {parameter: light_direction, add: {uniform: [-0.5, 0.5]}}
   - {parameter: camera_position, add: {uniform: [[-0.03, -0.03, -0.15], [0.03, 0.03, 0.15]]}}
@@ -24,5 +24,5 @@ algorithm:
   gamma: 0.7
   learning_rate: {linear: [5e-4, 0]}
   policy_kwargs: {features_extractor_kwargs: {features_dim: 64}, log_std_init: -0.7}
-steps: 60_000
+steps: 150_000
 evaluation: {episodes: 50, every: 0, expect: {return: 14}}
