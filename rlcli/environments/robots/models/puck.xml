@@ -19,7 +19,7 @@
     <body name="puck" pos="0 0 0.04">
       <joint name="x" axis="1 0 0"/>
       <joint name="y" axis="0 1 0"/>
-      <geom name="puck" type="cylinder" size="0.1 0.04" mass="0.5" rgba="0.9 0.05 0.05 1"/>
+      <geom name="puck" type="cylinder" size="0.18 0.04" mass="0.5" rgba="0.9 0.05 0.05 1"/>
     </body>
   </worldbody>
 
