@@ -20,8 +20,8 @@ mujoco.mj_resetDataKeyframe(model, data, model.key(about["keyframe"]).id)
 positions = [model.joint(name).qposadr[0] for name in about["joints"]]
 velocities = [model.joint(name).dofadr[0] for name in about["joints"]]
 motors = [model.actuator(each["name"]).id for each in about["actions"]]
-offset, scale, kp, kd, limit = np.transpose(
-    [[each[key] for key in ("offset", "scale", "kp", "kd", "limit")] for each in about["actions"]]
+offset, scale, kp, kd, limits = (
+    np.array([each[key] for each in about["actions"]]) for key in ("offset", "scale", "kp", "kd", "limits")
 )
 *velocity, turn = map(float, sys.argv[3:6])
 action, speeds = np.zeros(len(motors)), []
@@ -44,7 +44,7 @@ for _ in range(round(10 * about["control_hz"])):
     action = policy.run(["action"], {"obs": observation[None]})[0][0]
     for _ in range(round(1 / about["control_hz"] / about["timestep"])):
         torque = kp * (offset + scale * action - data.qpos[positions]) - kd * data.qvel[velocities]
-        data.ctrl[motors] = torque.clip(-limit, limit)
+        data.ctrl[motors] = torque.clip(*limits.T)
         mujoco.mj_step(model, data)
 
 forwards, leftwards, turning = np.mean(speeds, axis=0)

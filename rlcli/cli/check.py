@@ -140,7 +140,8 @@ def _declared_observations(robot: dict[str, Any] | None) -> list[tuple[str, str]
 def _declared_actions(robot: dict[str, Any] | None) -> list[tuple[str, str]]:
     alike: dict[str, list[str]] = {}
     for each in robot["actions"] if robot else []:
-        gains = "".join(f", {key} {each[key]:.4g}" for key in ("kp", "kd", "limit") if each[key] is not None)
+        gains = "".join(f", {key} {each[key]:.4g}" for key in ("kp", "kd") if each[key] is not None)
+        gains += ", torque {:.4g} to {:.4g}".format(*each["limits"]) if each["limits"] else ""
         alike.setdefault(f"{each['sets']} {each['offset']:.4g} ± {each['scale']:.4g}{gains}", []).append(each["name"])
     return [("", f"  {', '.join(names)}: {text}") for text, names in alike.items()]
 

@@ -48,6 +48,19 @@ def test_a_models_own_servos_and_other_actuators_keep_their_meaning():
         np.testing.assert_allclose(task.step(action)[0]["obs"], [*data.qpos, *data.qvel], atol=1e-4)
 
 
+def test_a_motor_keeps_an_uneven_range_and_a_given_limit_replaces_the_joints():
+    uneven = ARM.replace('gear="-3" ctrlrange="-1 1"', 'gear="-3" ctrlrange="0 1"')
+    uneven = uneven.replace('name="Shoulder"', 'name="Shoulder" actuatorfrcrange="-1 5"')
+
+    def torques(**actions):
+        task = built(declared(uneven, observations=["torque"], actions=actions))
+        return [(task.reset(0), task.step(np.float32([side, side]))[0]["obs"].tolist())[1] for side in (-1, 1)]
+
+    assert torques() == [[-1, -3], [5, 0]]
+    assert torques(kp=100, kd=0, scale=3) == [[-1, -3], [5, 0]]
+    assert torques(limit=20) == [[-20, -20], [20, 20]]
+
+
 def test_readings_are_of_the_state_after_the_step():
     names = ["gravity", "body_velocity", "body_angular_velocity", "world_velocity", "body_position", "body_orientation"]
     observations = [{name: "trunk"} for name in names] + ["joint_position('rear_left_knee')", "geom_position('head')"]

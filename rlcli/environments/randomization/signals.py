@@ -125,15 +125,12 @@ class Sensing(_Signals):
         for key, part in parts.items():
             self.names[key], self.shapes[key] = [(key,)], ()
             if key in self.real:
-                size, self.shapes[key] = prod(part.raw.shape), part.raw.shape
-                own = (
-                    terms
-                    if terms and key in (PLAIN, "state") and len(terms) == size
-                    else [(key, n) for n in range(size)]
-                )
+                own = terms if key in (PLAIN, "state") else None
+                entries = enumerate(own or [(key, n) for n in range(prod(part.raw.shape))])
                 self.names[key] = [
-                    (f"{term}[{n}]", *[str(at)] * (key == PLAIN), key, term) for at, (term, n) in enumerate(own)
+                    (f"{term}[{n}]", *[str(at)] * (key == PLAIN), key, term) for at, (term, n) in entries
                 ]
+                self.shapes[key] = part.raw.shape
 
     def __call__(self, observation: Any) -> Any:
         parts = self.format.split(observation)
@@ -169,11 +166,12 @@ class Acting(_Signals):
         self.names["action"], self.shapes["action"] = [("action",)], ()
         if self.is_real:
             size, self.shapes["action"] = prod(self.space.shape), self.space.shape
-            own = [
-                simulation.model.actuator(n).name if simulation and simulation.model.nu == size else ""
-                for n in range(size)
-            ]
-            self.names["action"] = [(name or f"action[{n}]", str(n), "action") for n, name in enumerate(own)]
+            own: Any = [(f"action[{n}]",) for n in range(size)]
+            if simulation and len(simulation.model.actuator_trnid) == size:
+                from rlcli.environments.robots.parts import actuator_names
+
+                own = actuator_names(simulation.model)
+            self.names["action"] = [(*names, str(n), "action") for n, names in enumerate(own)]
 
     def forget(self) -> None:
         super().forget()

@@ -25,7 +25,8 @@ class Actuator:
     scale: float
     kp: float | None = None
     kd: float | None = None
-    limit: float | None = None
+    # The least and the greatest torque.
+    limits: list[float] | None = None
     # What is asked for is first clipped to this.
     range: list[float] | None = None
 
@@ -46,14 +47,18 @@ def is_plain(model: mujoco.MjModel) -> np.ndarray:
 
 
 def own_limits(model: mujoco.MjModel) -> np.ndarray:
-    """The largest torque that each plain actuator can put on its joint. Infinite where the model does not say."""
-    joints, gear = joints_of_actuators(model), np.abs(model.actuator_gear[:, 0])
+    """The least and the greatest torque of each plain actuator on its joint. Infinite where the model does not say."""
+    joints, gear = joints_of_actuators(model), model.actuator_gear[:, :1]
     bounds = (
-        (model.actuator_forcelimited, model.actuator_forcerange, gear),
-        (model.actuator_ctrllimited & ~is_servo(model), model.actuator_ctrlrange, gear * model.actuator_gainprm[:, 0]),
-        (model.jnt_actfrclimited[joints], model.jnt_actfrcrange[joints], 1),
+        (model.actuator_forcelimited, model.actuator_forcerange * gear),
+        (
+            model.actuator_ctrllimited & ~is_servo(model),
+            model.actuator_ctrlrange * gear * model.actuator_gainprm[:, :1],
+        ),
+        (model.jnt_actfrclimited[joints], model.jnt_actfrcrange[joints]),
     )
-    return np.min([np.where(holds, np.abs(ends.T * factor).max(0), np.inf) for holds, ends, factor in bounds], 0)
+    ranges = np.array([np.where(holds[:, None], np.sort(ends), [-np.inf, np.inf]) for holds, ends in bounds])
+    return np.stack([ranges[..., 0].max(0), ranges[..., 1].min(0)], 1)
 
 
 def usual_scales(model: mujoco.MjModel) -> np.ndarray:
@@ -76,38 +81,52 @@ def drive(spec: mujoco.MjSpec, model: mujoco.MjModel, settings: Actions, home: n
         if not np.isnan(numbers).all() and (unused or (key != "scale" and np.isnan(numbers[plain]).all())):
             cause = "under `type: torque`" if unused else "on actuators other than plain motors and servos"
             raise SettingError(f"actions.{key}", f"has no effect {cause}. Leave it out.")
-    gear, bias, joints = model.actuator_gear[:, 0], model.actuator_biasprm, joints_of_actuators(model)
-    usual = {
-        "kp": np.where(servo, -bias[:, 1] * gear**2, np.nan),
-        "kd": np.where(servo, -bias[:, 2] * gear**2, np.nan),
-        "scale": usual_scales(model) if kind == "position" else np.full(len(names), np.nan),
-        "limit": own_limits(model),
-    }
     found = []
     for number, element in enumerate(spec.actuators):
-        joint = joint_names(model)[joints[number]][0] if joints[number] >= 0 else None
-        values = {key: float(usual[key][number] if np.isnan(x[number]) else x[number]) for key, x in given.items()}
+        own = {key: float(numbers[number]) for key, numbers in given.items() if not np.isnan(numbers[number])}
         if not plain[number]:
-            found.append(_as_it_is(model, number, names[number][0], joint, given["scale"][number]))
+            found.append(_as_it_is(model, number, own))
             continue
-        limit = values["limit"]
-        if not (0 < limit < np.inf or (limit and kind == "position" and servo[number])):
-            message = f"{names[number][0]} has no ctrlrange or forcerange in the model. Give its largest torque."
-            raise SettingError("actions.limit", message)
-        rest = {"name": names[number][0], "joint": joint, "sets": kind, "limit": limit if limit < np.inf else None}
-        if kind == "torque":
-            found.append(Actuator(**rest, offset=0.0, scale=limit if np.isnan(values["scale"]) else values["scale"]))  # type: ignore[arg-type]
-        else:
-            for key in ("kp", "kd"):
-                if np.isnan(values[key]) or not values["kp"]:
-                    raise SettingError(f"actions.{key}", f"position control needs one for {names[number][0]}, a motor.")
-            if values["scale"] > 2 * np.pi and model.jnt_type[joints[number]] == _HINGE:
-                raise SettingError("actions.scale", f"is over a whole turn of {joint}. Give it in radians.")
-            gains = {key: values[key] + 0 for key in ("kp", "kd", "scale")}
-            offset = float(home[model.jnt_qposadr[joints[number]]])
-            found.append(Actuator(**rest, **gains, offset=offset, range=_targets(model, number)))  # type: ignore[arg-type]
-        _rebuild(element, found[-1], gear[number])
+        found.append(_plain(model, number, kind, own, home))
+        _rebuild(element, found[-1], model.actuator_gear[number, 0])
+        if "limit" in own:
+            spec.joint(element.target).actfrclimited = False
     return found
+
+
+def _names(model: mujoco.MjModel, number: int) -> tuple[str, str | None]:
+    """The actuator's, and its joint's."""
+    joint = joints_of_actuators(model)[number]
+    return actuator_names(model)[number][0], joint_names(model)[joint][0] if joint >= 0 else None
+
+
+def _plain(model: mujoco.MjModel, number: int, kind: str, given: dict[str, float], home: np.ndarray) -> Actuator:
+    (name, joint_name), joint, servo = (
+        _names(model, number),
+        joints_of_actuators(model)[number],
+        is_servo(model)[number],
+    )
+    low, high = (-given["limit"], given["limit"]) if "limit" in given else own_limits(model)[number].tolist()
+    limits = [low, high] if high < np.inf else None
+    if low >= high or not (limits or (servo and kind == "position")):
+        raise SettingError(
+            "actions.limit", f"{name} has no ctrlrange or forcerange in the model. Give its largest torque."
+        )
+    if kind == "torque":
+        offset, scale = (0.0, given["scale"]) if "scale" in given else ((low + high) / 2, (high - low) / 2)
+        return Actuator(name, joint_name, kind, offset, scale, limits=limits)
+    own = (0 - model.actuator_biasprm[number, 1:3] * model.actuator_gear[number, 0] ** 2).tolist() if servo else []
+    values = dict(zip(("kp", "kd"), own, strict=False)) | {"scale": float(usual_scales(model)[number])} | given
+    if not values.get("kp") or "kd" not in values:
+        raise SettingError(
+            f"actions.{'kd' if values.get('kp') else 'kp'}", f"position control needs one for {name}, a motor."
+        )
+    if values["scale"] > 2 * np.pi and model.jnt_type[joint] == _HINGE:
+        raise SettingError("actions.scale", f"is over a whole turn of {joint_name}. Give it in radians.")
+    offset = float(home[model.jnt_qposadr[joint]])
+    return Actuator(
+        name, joint_name, kind, offset, values["scale"], values["kp"], values["kd"], limits, _targets(model, number)
+    )
 
 
 def _targets(model: mujoco.MjModel, number: int) -> list[float] | None:
@@ -118,11 +137,11 @@ def _targets(model: mujoco.MjModel, number: int) -> list[float] | None:
     return sorted((model.actuator_ctrlrange[number] * factor).tolist())
 
 
-def _as_it_is(model: mujoco.MjModel, number: int, name: str, joint: str | None, scale: float) -> Actuator:
-    low, high = model.actuator_ctrlrange[number].tolist()
-    if np.isnan(scale) and low == high:
+def _as_it_is(model: mujoco.MjModel, number: int, given: dict[str, float]) -> Actuator:
+    (name, joint), (low, high) = _names(model, number), model.actuator_ctrlrange[number].tolist()
+    if "scale" not in given and low == high:
         raise SettingError("actions.scale", f"{name} has no ctrlrange in the model. Give its largest control.")
-    return Actuator(name, joint, "control", (low + high) / 2, (high - low) / 2 if np.isnan(scale) else float(scale))
+    return Actuator(name, joint, "control", (low + high) / 2, given.get("scale", (high - low) / 2))
 
 
 def _rebuild(element: Any, actuator: Actuator, gear: float) -> None:
@@ -132,4 +151,4 @@ def _rebuild(element: Any, actuator: Actuator, gear: float) -> None:
     element.gainprm[0], element.biasprm[:3] = actuator.kp or 1, [0, -(actuator.kp or 0), -(actuator.kd or 0)]
     element.biastype = mujoco.mjtBias.mjBIAS_AFFINE if actuator.kp else mujoco.mjtBias.mjBIAS_NONE
     element.ctrllimited, element.ctrlrange = bool(actuator.range), actuator.range or [0, 0]
-    element.forcelimited, element.forcerange = bool(actuator.limit), [-(actuator.limit or 0), actuator.limit or 0]
+    element.forcelimited, element.forcerange = bool(actuator.limits), actuator.limits or [0, 0]

@@ -90,7 +90,10 @@ def _actions(model: mujoco.MjModel, root: int) -> list[str]:
     motors = is_plain(model) & ~is_servo(model)
     if not motors.any():
         return []
-    limits, guess = own_limits(model)[motors], model.body_subtreemass[root] * 9.81 * model.stat.extent / 4
+    limits, guess = (
+        np.abs(own_limits(model)[motors]).max(1),
+        model.body_subtreemass[root] * 9.81 * model.stat.extent / 4,
+    )
     values = {"limit": np.where(np.isinf(limits), guess, limits)}
     inertia, step = model.dof_M0[model.jnt_dofadr[joints_of_actuators(model)[motors]]], model.opt.timestep
     # The largest action asks for half the limit. More of either gain than its bound would be unstable.
