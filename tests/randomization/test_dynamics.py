@@ -148,3 +148,11 @@ def test_a_steady_force_survives_the_reset():
 def test_a_centre_of_mass_that_mujoco_has_fixed_is_refused_with_the_remedy():
     assert 'simple="false"' in refused(declared(BALL), varied("body_com", add=0.01))
     built(declared(BALL.replace('name="ball"', 'name="ball" simple="false"')), varied("body_com", add=0.01))
+
+
+def test_sizes_are_the_same_after_the_spec_is_renewed(monkeypatch):
+    monkeypatch.setattr("rlcli.environments.randomization.resizing._MOST_COMPILES", 3)
+    task = built(tumbler(), varied("geom_size", scale={"uniform": [0.8, 1.2]}))
+    first = rollout(task)
+    for _ in range(3):
+        np.testing.assert_array_equal(rollout(task), first)

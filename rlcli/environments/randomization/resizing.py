@@ -10,16 +10,18 @@ from rlcli.errors import SettingError
 from rlcli.video.scene import spec_of
 
 _FOLLOWING = ("geom_size", "geom_rbound", "geom_aabb", "body_mass", "body_inertia", "body_ipos", "body_iquat")
+# A spec grows a little each time that it is compiled.
+_MOST_COMPILES = 1000
 _BOXES = ("bvh_aabb", "bvh_child", "bvh_nodeid", "bvh_depth")
 
 
 class Resizer:
     def __init__(self, simulation: Any) -> None:
         self.simulation, self.model = simulation, simulation.model
-        self.geoms: dict[int, Any] = {}
+        self.numbers, self.compiles = set[int](), 0
 
     @cached_property
-    def spec(self) -> mujoco.MjSpec:
+    def _original(self) -> mujoco.MjSpec:
         spec = spec_of(self.simulation)
         if spec is None:
             raise SettingError("parameter", "geom_size needs the task's MJCF file, which it does not keep.")
@@ -30,13 +32,16 @@ class Resizer:
             light.texture = ""
         for texture in spec.textures:
             spec.delete(texture)
-        spec.compile()
         return spec
 
     def take(self, geoms: np.ndarray) -> None:
-        for geom in self.spec.geoms:
-            if geom.id in geoms:
-                self.geoms[geom.id] = geom
+        self.numbers |= set(geoms.tolist())
+        self._renew()
+
+    def _renew(self) -> None:
+        self.spec = self._original.copy()
+        self.spec.compile()
+        self.geoms = {geom.id: geom for geom in self.spec.geoms if geom.id in self.numbers}
         for geom in self.geoms.values():
             if not np.isnan(geom.fromto[0]):
                 # Its ends would override its length, so it is placed by its middle.
@@ -46,6 +51,9 @@ class Resizer:
                 geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 
     def compiled(self, sizes: np.ndarray) -> mujoco.MjModel:
+        self.compiles += 1
+        if self.compiles % _MOST_COMPILES == 0:
+            self._renew()
         for number, geom in self.geoms.items():
             geom.size = sizes[number]
         return self.spec.compile()
