@@ -100,7 +100,7 @@ def _stepping(copies: int, threads: int, repeats: int) -> tuple[float, float, st
                 other.result()
         return 1e6 * (time.perf_counter() - started) / actions[..., 0].size
 
-    return _ratios(bare, declared, 3 * repeats)
+    return _ratios(bare, declared, 2 * repeats + 1)
 
 
 def stepping(repeats: int) -> None:
@@ -127,7 +127,7 @@ def memory() -> None:
         show(label, *megabytes, f"{1e6 * (time.perf_counter() - started) / _RESETS:.0f}")
 
 
-def main(only: str = "", repeats: int = 5) -> None:
+def main(only: str = "", repeats: int = 4) -> None:
     for name, part in (
         ("throughput", partial(throughput, repeats)),
         ("stepping", partial(stepping, repeats)),
