@@ -53,7 +53,7 @@ class Draw(Settings):
             raise ValueError("patterns stand alone, or in a `choice` of patterns.")
         if len({len(value) for value in self.values if isinstance(value, list)}) > 1:
             raise ValueError("its lists must be equally long.")
-        first, *_, last = *(table := self.table()), table[-1]
+        first, last = self.table()[[0, -1]]
         if self.normal and (last < 0).any():
             raise ValueError("a standard deviation cannot be negative.")
         if (self.uniform or self.log_uniform) and (first > last).any():

@@ -28,7 +28,7 @@ class Studio:
     """Keeps nothing of a picture, so all the copies of a task can share one."""
 
     def __init__(self, renderer: OpenGL | RayCaster, plain: bool) -> None:
-        """A `plain` picture is the same on any graphics card, and has a ray for each pixel."""
+        """A `plain` picture has no shadows or antialiasing on any graphics card, and a ray for each pixel."""
         self._renderer, self._plain = renderer, plain
         self._model: Any = None
 

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from rlcli.recipe.draws import PATTERNS
+from rlcli.video.shading import texture_pixels
 
 MOST_DISTRACTORS = 32
 # Of each pattern. Choosing among them costs nothing, where sending a new texture for each copy's picture would.
@@ -61,11 +62,8 @@ def pick_materials(patterns: np.ndarray, on_planes: np.ndarray, random: np.rando
 
 
 def sky_pixels(model: mujoco.MjModel) -> np.ndarray:
-    for sky in np.flatnonzero(model.tex_type == _SKY):
-        start, channels = model.tex_adr[sky], model.tex_nchannel[sky]
-        size = model.tex_width[sky] * model.tex_height[sky] * channels
-        return model.tex_data[start : start + size].reshape(-1, channels)[:, :3]
-    return np.zeros((1, 3))
+    skies = np.flatnonzero(model.tex_type == _SKY).tolist()
+    return texture_pixels(model, skies[0]) if skies else np.zeros((1, 3))
 
 
 def sky_colour(model: mujoco.MjModel) -> np.ndarray:

@@ -76,6 +76,11 @@ def own_colours(model: mujoco.MjModel) -> np.ndarray:
 def _average_colour(model: mujoco.MjModel, texture: int) -> np.ndarray:
     if texture < 0:
         return np.ones(3)
+    return np.broadcast_to(texture_pixels(model, texture).mean(axis=0) / 255, 3)
+
+
+def texture_pixels(model: mujoco.MjModel, texture: int) -> np.ndarray:
+    """A view of the model's own, with a row for each pixel."""
     start, channels = model.tex_adr[texture], model.tex_nchannel[texture]
     size = model.tex_width[texture] * model.tex_height[texture] * channels
-    return np.broadcast_to(model.tex_data[start : start + size].reshape(-1, channels)[:, :3].mean(axis=0) / 255, 3)
+    return model.tex_data[start : start + size].reshape(-1, channels)[:, :3]

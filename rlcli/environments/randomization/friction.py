@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from rlcli.environments.randomization.parameter import Parameter, Rows
-from rlcli.environments.robots.parts import geom_names
+from rlcli.environments.robots.parts import colliding_geoms, geom_names
 
 
 def _rubbing(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
@@ -28,7 +28,7 @@ def friction(model: mujoco.MjModel) -> Parameter:
     """The elements are the geoms that collide, and then the model's explicit pairs, which only follow."""
     pairs = np.flatnonzero(model.pair_dim > 1)
     paired = np.stack([model.pair_geom1[pairs], model.pair_geom2[pairs]], 1)
-    geoms = np.union1d(np.flatnonzero(model.geom_contype | model.geom_conaffinity), paired)
+    geoms = np.array(sorted(colliding_geoms(model)), int)
     rubbing, in_pair = _rubbing(model, geoms), (paired[:, :, None] == geoms).any(1)
     names, priority = geom_names(model), model.geom_priority[geoms]
     elements = [names[geom] if rubs else () for geom, rubs in zip(geoms, rubbing.any(0) | in_pair.any(0), strict=True)]

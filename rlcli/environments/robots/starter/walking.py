@@ -11,7 +11,7 @@ from rlcli.environments.robots.starter.text import name_of, quoted, rounded, ter
 
 
 def feet_of(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> list[int]:
-    """The bodies that reach lowest, on limbs of two joints or more, from left to right and then front to back."""
+    """The bodies that reach lowest, on limbs of two joints or more, the front ones first, and left before right."""
     bottoms, own = lowest_points(model, data), model.body_rootid[model.geom_bodyid] == root
     base, ground = data.xpos[root, 2], bottoms[own].min(initial=np.inf)
     joints = np.zeros(model.nbody, int)
