@@ -126,16 +126,19 @@ class Graph:
         """Computes the `needed` storages into their memory. The other values never leave ONNX Runtime."""
         kept = [value for key, value in self.computed.items() if key in needed]
         outputs = dict(pair for value in kept for pair in self._destinations(*value))
-        model = messages.model(self._nodes_behind(outputs), self.constants, self.inputs, outputs)
+        nodes = self._nodes_behind(outputs)
+        read = {name for node in nodes for name in node.input}
+        inputs = {name: tensor for name, tensor in self.inputs.items() if name in read}
+        model = messages.model(nodes, self.constants, inputs, outputs)
         session = onnxruntime.InferenceSession(model, _options(threads), ["CPUExecutionProvider"])
         binding = session.io_binding()
-        for bind, side in ((binding.bind_input, self.inputs), (binding.bind_output, outputs)):
+        for bind, side in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
             for name, tensor in side.items():
                 bind(name, "cpu", 0, _numpy_type(tensor.dtype), tuple(tensor.shape), tensor.data_ptr())
         # The Python method around this one takes as long as a small network does.
         run: Any = partial(session._sess.run_with_iobinding, binding._iobinding, None)
         # The binding holds only addresses.
-        run.keeps = [session, binding, *self.inputs.values(), *outputs.values()]
+        run.keeps = [session, binding, *inputs.values(), *outputs.values()]
         return run
 
 

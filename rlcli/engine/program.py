@@ -1,12 +1,14 @@
 """Turns recorded steps into a few calls: ONNX graphs, and between them whatever stays in torch or Python."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
 from torch import Tensor
 
 from rlcli.engine.graph import Graph, fills_storage
+from rlcli.engine.halves import Halves
 from rlcli.engine.messages import TYPES
 from rlcli.engine.operators import TRANSLATIONS
 from rlcli.engine.tape import Step, storage, tensors_in
@@ -14,6 +16,9 @@ from rlcli.engine.tape import Step, storage, tensors_in
 Call = Callable[[], object]
 # Below about this many multiplications in a graph, waking more threads costs more than it saves.
 _WORTH_THREADS = 8_000_000
+_WORTH_HALVING = 20_000_000
+# Halving is given up if more than this share of the multiplications would still follow one another.
+_MOST_IN_SEQUENCE = 0.6
 # As methods these are quicker to call, which shows when they run at each step of the environment.
 _NOISE: dict[str, Callable[..., object]] = {"normal_": Tensor.normal_, "exponential_": Tensor.exponential_}
 
@@ -79,6 +84,38 @@ def _multiplications(steps: list[Step]) -> int:
     return total
 
 
+def _graph_of(steps: list[Step]) -> Graph | None:
+    graph = Graph()
+    return graph if all(_translate(step, graph) for step in steps) else None
+
+
+def _side_by_side(first: Call, second: Call) -> Call:
+    helper = ThreadPoolExecutor(1)
+
+    def both() -> None:
+        other = helper.submit(second)
+        try:
+            first()
+        finally:
+            other.result()
+
+    return both
+
+
+def _in_halves(steps: list[Step], needed: set[int], threads: int) -> list[Call]:
+    """Empty where that cannot be done, or would not pay."""
+    total = _multiplications(steps)
+    if threads == 1 or total < _WORTH_HALVING or not (halves := Halves(steps)).possible:
+        return []
+    if _multiplications(halves.sides[1] + halves.rest) > _MOST_IN_SEQUENCE * total:
+        return []
+    first, second, rest = map(_graph_of, (*halves.sides, halves.rest))
+    if not (first and second and rest and (outputs := halves.outputs(needed))):
+        return []
+    both = _side_by_side(first.runner(outputs, threads // 2), second.runner(outputs, threads // 2))
+    return [both, rest.runner(needed, 1)] if needed & rest.computed.keys() else [both]
+
+
 @dataclass
 class _Stretch:
     """A graph, and the steps outside it that run before and after it."""
@@ -120,7 +157,9 @@ def plan(steps: list[Step], results: list[Tensor], created: set[int], threads: i
     for stretch in reversed(stretches):
         needed |= _storages(tensor for step in stretch.after for tensor in step.reads)
         used = threads if _multiplications(stretch.inside) >= _WORTH_THREADS else 1
-        graph = [stretch.graph.runner(needed, used)] if stretch.inside else []
+        graph = _in_halves(stretch.inside, needed, threads)
+        if stretch.inside and not graph:
+            graph = [stretch.graph.runner(needed, used)]
         calls = [*map(_in_torch, stretch.before), *graph, *map(_in_torch, stretch.after), *calls]
         needed |= _storages([*stretch.graph.inputs.values(), *(x for step in stretch.before for x in step.reads)])
     return calls

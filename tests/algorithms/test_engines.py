@@ -11,6 +11,7 @@ from rlcli.engine.compiled import Compiled
 from rlcli.engine.optimizer import Optimizer
 from rlcli.environments.normalization import statistics
 from support.commands import assert_same_run, recipe, rlcli, toy, toy_fault, train
+from support.halving import halving_everything
 from support.trainees import trained
 
 NETWORK = {"net_arch": [16, 16]}
@@ -77,10 +78,13 @@ def gradients_given_to_optimizers():
         yield seen
 
 
-def on_both_engines(environment, algorithm, steps=96):
+def on_both_engines(environment, algorithm, steps=96, threads=1):
     for engine in ("auto", "reference"):
         with gradients_given_to_optimizers() as gradients:
-            yield trained(environment=environment, algorithm=algorithm, steps=steps, engine=engine), gradients
+            yield (
+                trained(environment=environment, algorithm=algorithm, steps=steps, engine=engine, threads=threads),
+                gradients,
+            )
 
 
 def experience(learner):
@@ -96,8 +100,11 @@ def assert_close(ours, theirs, tolerance):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_buffers_losses_gradients_and_weights_are_the_references(case):
-    (fast, fast_gradients), (reference, gradients) = on_both_engines(*CASES[case])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_buffers_losses_gradients_and_weights_are_the_references(case, threads):
+    with halving_everything() as halved:
+        (fast, fast_gradients), (reference, gradients) = on_both_engines(*CASES[case], threads=threads)
+    assert halved.called == (threads == 2)
     assert_close(experience(fast.learner), experience(reference.learner), 2e-5)
     assert_close(statistics(fast.env), statistics(reference.env), 2e-5)
     assert_close(fast.learner.metrics(), reference.learner.metrics(), 1e-4)

@@ -3,13 +3,15 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 
 import rlcli as api
-from rlcli.engine.compiled import MOST_SHAPES, Compiled
+from rlcli.engine import program
+from rlcli.engine.compiled import MOST_SHAPES, Compiled, in_torch
 from rlcli.errors import InputError
 from support.commands import QUICK_PPO, recipe, rlcli, toy, train
 
@@ -133,3 +135,16 @@ def test_training_needs_no_compiler_and_imports_none():
 def test_check_says_what_runs_where(keys, said):
     lines = rlcli("check", recipe(environment="Pendulum-v1", **keys)).output.splitlines()
     assert ["engine", said] in [line.split(maxsplit=1) for line in lines]
+
+
+@pytest.mark.parametrize(("rows", "threads", "divided"), [(255, 2, True), (255, 1, False), (64, 2, False)])
+def test_only_a_large_batch_is_divided_between_threads(rows, threads, divided):
+    network = torch.nn.Sequential(torch.nn.Linear(400, 400), torch.nn.Tanh(), torch.nn.Linear(400, 1))
+
+    def gradients(x):
+        return torch.autograd.grad(network(x - x.mean(0)).square().mean(), list(network.parameters()))
+
+    x = np.random.default_rng(0).normal(size=(rows, 400)).astype(np.float32)
+    with mock.patch.object(program, "_side_by_side", wraps=program._side_by_side) as halved:
+        torch.testing.assert_close(Compiled(gradients, threads)(x), in_torch(gradients, "cpu", x))
+    assert halved.called == divided

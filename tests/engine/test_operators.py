@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rlcli.algorithms.networks import ACTIVATIONS
 from rlcli.engine.compiled import Compiled, in_torch
+from support.halving import halving_everything
 
 
 def changed_in_place(x, y):
@@ -111,6 +112,16 @@ def test_values_gradients_and_draws_are_torchs(name):
         assert [len(replay.calls) for replay in compiled._replays.values()] == [1]
 
 
+@pytest.mark.parametrize("name", WHOLE | MIXED)
+def test_so_are_they_on_values_that_are_divided_between_two_threads(name):
+    function, generator = (WHOLE | MIXED)[name], np.random.default_rng(0)
+    compiled = Compiled(with_gradients(lambda x, y: function(x @ torch.eye(6), y @ torch.eye(6))), threads=2)
+    with halving_everything() as halved:
+        for _ in range(2):
+            assert_as_in_torch(compiled, *generator.normal(size=(2, 4, 6)).astype(np.float32))
+    assert halved.called or name not in WHOLE
+
+
 def test_a_convolution_is_torchs():
     layer = torch.nn.Conv2d(4, 6, (3, 2), stride=(2, 1), padding=(1, 0), groups=2).requires_grad_(False)
     images = np.random.default_rng(0).integers(0, 256, (2, 4, 7, 9), np.uint8)
@@ -139,16 +150,23 @@ MOVES = {
     "view": lambda a, _: a.T,
     "change": lambda a, b: a.add_(b.clone()),
     "change a row": lambda a, b: a[0].copy_(b[1] * 2).expand(3, 3).clone(),
+    "product": lambda a, b: (a @ b).tanh(),
+    "product over rows": lambda a, b: (a.T @ b).tanh(),
+    "less the mean": lambda a, b: a - b.mean(0),
+    "less a column": lambda a, b: a - b[:, 1],
     "torch only": lambda a, _: a.cumsum(0),
     "noise": lambda a, _: a.normal_(),
 }
 
 
+@settings(max_examples=300)
 @given(st.lists(st.tuples(st.sampled_from(list(MOVES)), st.integers(0, 9), st.integers(0, 9)), max_size=10))
-def test_any_order_of_reads_and_writes_is_kept(program):
+@halving_everything()
+@pytest.mark.parametrize("threads", [1, 2])
+def test_any_order_of_reads_and_writes_is_kept(threads, program):
     def running_on(outside):
         def run(x):
-            values = [x, outside, x * 2]
+            values = [x, outside, x * 2, x @ x / 50]
             for move, first, second in program:
                 values.append(MOVES[move](values[first % len(values)], values[second % len(values)]))
             return tuple(values[-3:])
@@ -156,11 +174,11 @@ def test_any_order_of_reads_and_writes_is_kept(program):
         return run
 
     ours, theirs = torch.eye(3), torch.eye(3)
-    compiled = Compiled(running_on(ours))
+    compiled = Compiled(running_on(ours), threads)
     for seed in range(2):
         x = np.arange(9, dtype=np.float32).reshape(3, 3) + seed
         torch.manual_seed(seed)
         expected = in_torch(running_on(theirs), "cpu", x)
         torch.manual_seed(seed)
-        np.testing.assert_allclose(compiled(x), expected, rtol=1e-5)
-        np.testing.assert_allclose(ours, theirs, rtol=1e-5)
+        np.testing.assert_allclose(compiled(x), expected, rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-5)

@@ -10,7 +10,8 @@ from support.commands import recipe
 
 def trained(**keys):
     with ExitStack() as cleanup:
-        pipeline, engine = check_recipe(recipe(**keys), trust_code=True), Engine(keys.get("engine") != "reference")
+        pipeline = check_recipe(recipe(**keys), trust_code=True)
+        engine = Engine(keys.get("engine") != "reference", threads=keys.get("threads", 1))
         sources = pipeline.stages[0].sources
         trainee = Trainee(pipeline, 0, engine, cleanup, sources.episodes, sources.saved)
         trainee.learn(0, lambda _: None)
