@@ -1,5 +1,6 @@
 """Steps all the copies of an `ArrayTask` or a declared task in one call, and leaves each as its own step would have."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ def _layers(env: Any) -> list[Any]:
 def together(tasks: list[Task], spread: Any) -> "Together | Robots | None":
     """None if a wrapper, or a step of the task's own, would be passed over."""
     kind, kinds = type(tasks[0].env.unwrapped), set(map(type, _layers(tasks[0].env)))
-    if hasattr(kind, "step_ahead") and kinds <= {Privileged, Scorekeeper, Randomized, Pixels, TimeLimit, kind}:
-        return Robots(tasks, spread)
+    if hasattr(kind, "step_all") and kinds <= {Privileged, Scorekeeper, Randomized, Pixels, TimeLimit, kind}:
+        return Robots(tasks, spread, bare=not kinds & {Privileged, Pixels})
     if len(tasks) < FEWEST_COPIES or not issubclass(kind, ArrayTask) or kind.step is not ArrayTask.step:
         return None
     bare = [Scorekeeper, TimeLimit, OrderEnforcing, kind]
@@ -36,42 +37,19 @@ def together(tasks: list[Task], spread: Any) -> "Together | Robots | None":
     return Together(tasks) if alike else None
 
 
-class Robots:
-    """Simulates a declared task's copies at once. Each then takes its outcome through its wrappers."""
-
-    def __init__(self, tasks: list[Task], spread: Any) -> None:
-        self._tasks, self._spread = tasks, spread
-        self._copies: list[Any] = [task.env.unwrapped for task in tasks]
-        self._randomized = [task.randomized for task in tasks if task.randomized]
-
-    def step(self, actions: np.ndarray) -> list[Any]:
-        arriving = list(map(Randomized.begin_step, self._randomized, actions)) or actions
-        self._copies[0].step_ahead(self._copies, np.asarray(arriving), self._spread)
-        return list(map(Task.step, self._tasks, actions))
-
-
-class Together:
-    """Keeps nothing between steps, so a copy may be reset, replayed or changed by itself at any time."""
-
+class _Copies:
     def __init__(self, tasks: list[Task]) -> None:
         self._tasks = tasks
-        _, self._clocks, _, self._copies = zip(*(_layers(task.env) for task in tasks), strict=True)
+        self._copies: list[Any] = [task.env.unwrapped for task in tasks]
+        self._clocks = [next(layer for layer in _layers(task.env) if type(layer) is TimeLimit) for task in tasks]
 
-    def step(self, actions: np.ndarray) -> list[Any]:
-        """Gives what `Task.step` gives, for each copy."""
-        first, count = self._copies[0], len(self._copies)
-        states, rewards, ends, successes = first.advance_all(self._copies, actions)
-        observations = states[:, : first.observation_size].astype(np.float32)
-        if not (all_finite(observations) and all_finite(rewards)):
-            # The copy at fault says what is wrong.
-            return list(map(Task.step, self._tasks, actions))
-        infos = [{}] * count if successes is None else [{"is_success": success} for success in successes.tolist()]
+    def _recorded(self, *columns: Sequence[Any] | np.ndarray) -> list[Any]:
+        """Does the bookkeeping of `Task.step`, for each action, observation, reward, termination and info."""
         outcomes = []
-        rows = (states.tolist(), actions, observations, rewards.tolist(), ends.tolist(), infos)
-        for task, clock, copy, state, action, observation, reward, terminated, info in zip(
-            self._tasks, self._clocks, self._copies, *rows, strict=True
+        for task, clock, action, observation, reward, terminated, info in zip(
+            self._tasks, self._clocks, *columns, strict=True
         ):
-            copy.state, task.observation, score = state, {PLAIN: observation}, task.score
+            task.observation, score = {PLAIN: observation}, task.score
             task.length += 1
             if task.length <= LONGEST_REPLAY:
                 task.history += action.tobytes()
@@ -83,3 +61,46 @@ class Together:
                 task.finish(info)
             outcomes.append((task.observation, reward, terminated, truncated, info))
         return outcomes
+
+
+class Robots(_Copies):
+    """Simulates a declared task's copies at once. Unless they are `bare`, their wrappers then see the outcome."""
+
+    def __init__(self, tasks: list[Task], spread: Any, bare: bool) -> None:
+        super().__init__(tasks)
+        self._spread, self._bare = spread, bare
+        self._randomized = [
+            task.randomized for task in tasks if task.randomized and task.randomized.acts_within_episodes
+        ]
+        self._undisturbed = bare and not any(each.changes_model_within_episodes for each in self._randomized)
+        self._divergences: list[Any] = [task.score.divergences for task in tasks]
+
+    def step(self, actions: np.ndarray) -> list[Any]:
+        arriving = list(map(Randomized.begin_step, self._randomized, actions)) or actions
+        observations, *rest = self._copies[0].step_all(
+            self._copies, np.asarray(arriving), actions, self._spread, self._undisturbed
+        )
+        if self._bare and not np.concatenate(self._divergences).any():
+            return self._recorded(
+                actions, list(map(Randomized.end_step, self._randomized, observations)) or observations, *rest
+            )
+        for copy, *outcome in zip(self._copies, observations, *rest, strict=True):
+            copy.ahead = outcome
+        return list(map(Task.step, self._tasks, actions))
+
+
+class Together(_Copies):
+    """Keeps nothing between steps, so a copy may be reset, replayed or changed by itself at any time."""
+
+    def step(self, actions: np.ndarray) -> list[Any]:
+        """Gives what `Task.step` gives, for each copy."""
+        first, count = self._copies[0], len(self._copies)
+        states, rewards, ends, successes = first.advance_all(self._copies, actions)
+        observations = states[:, : first.observation_size].astype(np.float32)
+        if not (all_finite(observations) and all_finite(rewards)):
+            # The copy at fault says what is wrong.
+            return list(map(Task.step, self._tasks, actions))
+        for copy, state in zip(self._copies, states.tolist(), strict=True):
+            copy.state = state
+        infos = [{}] * count if successes is None else [{"is_success": success} for success in successes.tolist()]
+        return self._recorded(actions, observations, rewards.tolist(), ends.tolist(), infos)

@@ -24,7 +24,7 @@ def _over_entries(reduction: Callable[..., Any], value: Any) -> Any:
 
 def _total(value: Any) -> Any:
     # In a fixed order: NumPy's sum adds up one step's entries in another order than those of several steps.
-    rows = np.atleast_1d(value).reshape(-1, *np.shape(value)[-1:] or (1,))
+    rows = value if value.ndim == 2 else value.reshape(-1, *value.shape[-1:] or (1,))
     return np.add.accumulate(rows)[-1] if len(rows) else np.zeros(rows.shape[1])
 
 
@@ -74,8 +74,20 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 
 def _applied(function: Callable[..., Any], *operands: ast.expr) -> Node:
-    nodes = [_node(operand) for operand in operands]
-    return lambda values: function(*[_array(node(values)) for node in nodes])
+    # An operator's result is an array of floats already.
+    nodes = [
+        _node(x) if isinstance(x, ast.BinOp | ast.UnaryOp | ast.Constant) else _as_array(_node(x)) for x in operands
+    ]
+    match nodes:
+        case [only]:
+            return lambda values: function(only(values))
+        case [left, right]:
+            return lambda values: function(left(values), right(values))
+    return lambda values: function(*[node(values) for node in nodes])
+
+
+def _as_array(node: Node) -> Node:
+    return lambda values: _array(node(values))
 
 
 def _array(value: Any) -> Any:
@@ -128,7 +140,7 @@ def _parts_named(function: str, arguments: list[ast.expr]) -> list[str]:
 def _node(tree: ast.expr) -> Node:
     match tree:
         case ast.Constant(value=int() | float() as number):
-            constant = np.float64(number)
+            constant = np.array(number, np.float64)
             return lambda _: constant
         case ast.Name(id="pi"):
             return _node(ast.Constant(np.pi))

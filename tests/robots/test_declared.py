@@ -115,8 +115,19 @@ def test_resets_stay_within_the_joints_ranges():
     assert 0.45 < np.abs(starts[:, 2:]).max() <= 0.5
 
 
-def test_copies_stepped_in_a_batch_and_in_threads_have_the_bits_of_copies_stepped_alone():
-    pipeline = check_recipe("quadruped-walk", {"environment.max_episode_steps": 260})
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"environment.control_hz": 200},
+        {"randomization": [{"parameter": "body_mass", "scale": {"uniform": [0.5, 2]}, "every_steps": 3}]},
+        {"randomization": [{"parameter": "push", "set": {"uniform": [-9, 9]}, "every_steps": 3, "critic": True}]},
+        # Enough to make MuJoCo unstable.
+        {"randomization": [{"parameter": "push", "set": 1e12, "every": 2, "duration": 0.02}]},
+    ],
+)
+def test_copies_stepped_in_a_batch_and_in_threads_have_the_bits_of_copies_stepped_alone(changes):
+    pipeline = check_recipe("quadruped-walk", {"environment.max_episode_steps": 260} | changes)
     stage = pipeline.stages[0].settings
     together, alone, resumed = (
         Batch([build_task(stage.environment, pipeline.imports, stage.randomization) for _ in range(5)], 0, 0, threads)
@@ -124,10 +135,11 @@ def test_copies_stepped_in_a_batch_and_in_threads_have_the_bits_of_copies_steppe
     )
     assert together._together
     alone._together = None
-    np.testing.assert_array_equal(together.reset(), alone.reset())
+    np.testing.assert_equal(together.reset(), alone.reset())
     for actions in np.random.default_rng(0).uniform(-0.5, 0.5, (300, 5, 12)).astype(np.float32):
         np.testing.assert_equal(together.step(actions), alone.step(actions))
     assert together.finished == alone.finished != []
+    assert any(episode.unstable for episode in together.finished) == ("1000000000000" in str(changes))
     assert resumed.restore(copy.deepcopy(together.state()), replay=True)
 
 

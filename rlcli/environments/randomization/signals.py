@@ -1,7 +1,7 @@
 """What happens to observations on their way to the policy, and to actions on their way back."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import prod
 from typing import Any
 
@@ -13,6 +13,8 @@ from rlcli.environments.randomization.parameter import Parameter, Rows
 from rlcli.recipe.randomization import PARAMETERS
 
 LONGEST_DELAY = 1000
+# Noise is drawn for several steps at once, since the call costs more than this many numbers do.
+_DRAWN_AT_ONCE = 256
 Random = Callable[[], np.random.Generator]
 
 
@@ -33,8 +35,16 @@ class Effect:
 
 
 class Noise(Effect):
+    def set(self, amount: np.ndarray) -> None:
+        self.amount, self._noise = amount, self._draws(amount)
+
+    def _draws(self, amount: np.ndarray) -> Iterator[np.ndarray]:
+        shape = (_DRAWN_AT_ONCE // amount.size + 1, *amount.shape)
+        while True:
+            yield from (amount * self.random().standard_normal(shape)).astype(np.float32)
+
     def __call__(self, value: Any) -> Any:
-        return value + self.amount * self.random().standard_normal(np.shape(value))
+        return value + next(self._noise)
 
 
 class PixelNoise(Effect):
@@ -133,12 +143,14 @@ class Sensing(_Signals):
                 self.shapes[key] = part.raw.shape
 
     def __call__(self, observation: Any) -> Any:
+        if not self.format.keyed:
+            for effect in self.effects.values():
+                observation = effect(observation)
+            return np.asarray(observation, self.format.raw.dtype)
         parts = self.format.split(observation)
         for (_, key), effect in self.effects.items():
             parts[key] = np.asarray(effect(parts[key]), self.format.parts[key].raw.dtype)
-        return (
-            tuple(parts.values()) if isinstance(observation, tuple) and self.format.keyed else self.format.join(parts)
-        )
+        return tuple(parts.values()) if isinstance(observation, tuple) else parts
 
     def observation_delay(self) -> Parameter:
         return self._delay("observation_delay", "part of the observation")
@@ -177,17 +189,18 @@ class Acting(_Signals):
         super().forget()
         for effect in self.effects.values():
             if isinstance(effect, Delay) and self.is_real:
-                effect.waiting = np.zeros(self.space.shape, self.space.dtype)
+                effect.waiting = self._within_bounds(np.zeros(self.space.shape))
+
+    def _within_bounds(self, action: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(action, self.space.low), self.space.high).astype(self.space.dtype)
 
     def __call__(self, action: Any) -> Any:
         if hasattr(self.task, "chosen_action"):
             # A robot's software knows what its policy chose, and not what the motors made of it.
             self.task.chosen_action = action
         for effect in self.effects.values():
-            action = effect(action)
-        if not self.is_real:
-            return action
-        return np.minimum(np.maximum(action, self.space.low), self.space.high).astype(self.space.dtype)
+            action = effect(action) if isinstance(effect, Delay) else self._within_bounds(effect(action))
+        return action
 
     def action_delay(self) -> Parameter:
         return self._delay("action_delay", "part of the action")

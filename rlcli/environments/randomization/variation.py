@@ -1,6 +1,7 @@
 """One entry of `randomization`, bound to the elements that it matched."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -76,14 +77,16 @@ class Variation:
 
     def told(self) -> np.ndarray:
         """The draws, on a scale on which the whole range is -1 to 1."""
-        drawn = np.broadcast_to(self.neutral if self.drawn is None else self.drawn, self._whole_shape)
-        drawn = drawn[: self.shape[0], : self.shape[1]]
-        low, high, drawn = map(self.sampler.scaled, (self.sampler.low, self.sampler.high, drawn))
-        return ((2 * drawn - low - high) / np.where(high > low, high - low, np.inf)).ravel()
+        drawn, (middle, half) = np.asarray(self.neutral if self.drawn is None else self.drawn), self._middle_and_half
+        if drawn.shape != self.shape:
+            whole = len(self.rows), self.parameter.nominal.shape[1]
+            drawn = np.broadcast_to(drawn, whole)[: self.shape[0], : self.shape[1]]
+        return ((self.sampler.scaled(drawn) - middle) / half).ravel()
 
-    @property
-    def _whole_shape(self) -> tuple[int, int]:
-        return len(self.rows), self.parameter.nominal.shape[1]
+    @cached_property
+    def _middle_and_half(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = map(self.sampler.scaled, (self.sampler.low, self.sampler.high))
+        return (low + high) / 2, np.where(high > low, (high - low) / 2, np.inf)
 
 
 def _steps(seconds: float | None, step_seconds: float | None, key: str) -> int:

@@ -70,10 +70,14 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
     def acts_within_episodes(self) -> bool:
         return bool(self.world.sensing or self.world.acting or any(each.interval for each in self.variations))
 
+    @property
+    def changes_model_within_episodes(self) -> bool:
+        return any(each.interval and each.entry.parameter != "push" for each in self.variations)
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self.world.random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=_OWN_STREAM))
-        random, self._steps, self._ahead, self.pinned = self.world.random, 0, None, None
+        random, self._steps, self.pinned = self.world.random, 0, None
         if self.reach is not None and self.bounds and random.random() < _AT_A_BOUND:
             self.pinned = self.bounds[random.integers(len(self.bounds))]
         for index, variation in enumerate(self.variations):
@@ -86,7 +90,7 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
             self._parameters["push"].write(self._values["push"])
         for signals in filter(None, (self.world.sensing, self.world.acting)):
             signals.forget()
-        return self.world.sensing(observation) if self.world.sensing else observation, info
+        return self.end_step(observation), info
 
     def begin_step(self, action: Any) -> Any:
         """The action that reaches the task. A batch calls this ahead of `step`, to simulate all its copies at once."""
@@ -100,9 +104,15 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
         return self._ahead
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        action, self._ahead = self.begin_step(action) if self._ahead is None else self._ahead, None
-        outcome = self.env.step(action)
-        return (self.world.sensing(outcome[0]), *outcome[1:]) if self.world.sensing else outcome
+        observation, reward, terminated, truncated, info = self.env.step(
+            self.begin_step(action) if self._ahead is None else self._ahead
+        )
+        return self.end_step(observation), reward, terminated, truncated, info
+
+    def end_step(self, observation: Any) -> Any:
+        """The observation that reaches the policy."""
+        self._ahead = None
+        return self.world.sensing(observation) if self.world.sensing else observation
 
     def _write(self, changed: list[Variation]) -> None:
         groups = {variation.parameter.group or variation.entry.parameter for variation in changed}

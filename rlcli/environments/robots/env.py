@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from operator import call
 from typing import Any
 
 import gymnasium as gym
@@ -10,11 +12,19 @@ import numpy as np
 
 from rlcli.environments.robots import state
 from rlcli.environments.robots.robot import Robot, term_name
+from rlcli.environments.robots.stepping import step_calls
 from rlcli.errors import SettingError, SettingErrors, suggest
 from rlcli.recipe.expressions import compute_entries, explained, names_in
 
 # Calls a function on slices of the copies, which together are all of them.
 Spread = Callable[[Callable[[slice], list[Any]]], Any]
+
+# The copies' observations, rewards, terminations and infos.
+Columns = tuple[np.ndarray, list[float], list[bool], list[dict[str, Any]]]
+
+
+def _clipped(actions: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum(actions, -1), 1).astype(float)
 
 
 class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
@@ -32,8 +42,12 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
             (data.qpos, data.qvel, data.qfrc_actuator, data.sensordata, self.memory),
             data.ctrl,
         )
+        self._calls = [step_calls(self.model, data, robot.substeps, undisturbed) for undisturbed in (False, True)]
         self._observed, terms = settings.observations or [], settings.rewards or {}
-        self._terms, self._weights = [t.expression for t in terms.values()], [t.weight for t in terms.values()]
+        self._terms, self._weights = (
+            [t.expression for t in terms.values()],
+            np.array([[t.weight] for t in terms.values()]),
+        )
         self.sizes = self._checked_sizes()
         self.observation_names = [(term_name(text), n) for text, size in self._sized() for n in range(size)]
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (sum(self.sizes),))
@@ -87,7 +101,8 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         mujoco.mj_resetDataKeyframe(self.model, self.data, self.robot.keyframe)
         self.data.qpos[:], self._controls[:] = self.robot.home, self.robot.offsets
         self.data.time, self.memory[:] = 0, 0
-        self._outcome: Any = None
+        # The outcome of a step that a batch has already taken.
+        self.ahead: Any = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -117,31 +132,31 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         return state.stacked(self._observed, values, self.sizes, count).T.astype(np.float32, order="C")
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        if self._outcome is None:
-            self.step_ahead([self], np.array([action]), lambda function: function(slice(None)))
-        outcome, self._outcome = self._outcome, None
-        return outcome
+        if self.ahead is None:
+            chosen = np.array([action if self.chosen_action is None else self.chosen_action])
+            columns = self.step_all([self], np.array([action]), chosen, lambda function: function(slice(None)))
+            self.ahead = [column[0] for column in columns]
+        (observation, reward, terminated, info), self.ahead = self.ahead, None
+        return observation, reward, terminated, False, info
 
-    def step_ahead(self, copies: Sequence["RobotEnv"], actions: np.ndarray, spread: Spread) -> None:
-        """Takes a step in each copy, whose own `step` then only hands over the outcome."""
-        robot, actions = self.robot, np.minimum(np.maximum(actions, -1), 1).astype(float)
-        controls = robot.offsets + robot.scales * actions
-
-        def simulate(share: slice) -> list[Any]:
-            for each, control in zip(copies[share], controls[share], strict=True):
-                each._controls[:] = control
-                mujoco.mj_step(each.model, each.data, robot.substeps)
-                # A step leaves the places and the sensors as they were before its last part.
-                mujoco.mj_step1(each.model, each.data)
-            return []
-
-        spread(simulate)
-        if self.chosen_action is not None:
-            actions = np.array([each.chosen_action for each in copies], float).clip(-1, 1)
+    def step_all(
+        self,
+        copies: Sequence["RobotEnv"],
+        arriving: np.ndarray,
+        chosen: np.ndarray,
+        spread: Spread,
+        undisturbed: bool = False,
+    ) -> Columns:
+        """The motors get the `arriving` actions, and expressions read the `chosen` ones."""
+        for each, control in zip(copies, self.robot.offsets + self.robot.scales * _clipped(arriving), strict=True):
+            each._controls[:] = control
+        calls = [each._calls[undisturbed] for each in copies]
+        # With no Python between the calls, a thread seldom has to wait for the interpreter's lock.
+        spread(lambda share: list(map(call, chain.from_iterable(calls[share]))))
         with np.errstate(all="ignore"):
-            self._judge(copies, actions.T)
+            return self._judge(copies, _clipped(chosen).T)
 
-    def _judge(self, copies: Sequence["RobotEnv"], actions: np.ndarray) -> None:
+    def _judge(self, copies: Sequence["RobotEnv"], actions: np.ndarray) -> Columns:
         robot, layout, settings, count = self.robot, self.layout, self.robot.settings, len(copies)
         *_, sensed, kept = arrays = state.gathered(copies)
         kept[layout.steps] += 1
@@ -149,7 +164,7 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         ended = state.stacked([settings.terminate or "0"], values, [1], count)[0] != 0
         values["terminated"] = ended.astype(float)
         terms = state.stacked(self._terms, values, [1] * len(self._terms), count)
-        rewards = np.add.accumulate(terms * np.array(self._weights)[:, None])[-1]
+        rewards = np.add.accumulate(terms * self._weights)[-1]
         infos: list[dict[str, Any]] = [{}] * count
         if settings.success:
             infos = [{"is_success": bool(x)} for x in state.stacked([settings.success], values, [1], count)[0]]
@@ -161,9 +176,9 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         for name, interval in robot.intervals.items():
             for number in np.flatnonzero(kept[layout.steps] % interval == 0).tolist():
                 copies[number]._draw_command(name, kept[:, number])
-        outcomes = self._observations(values, count), rewards.tolist(), ended.tolist(), [False] * count, infos
-        for each, memory, outcome in zip(copies, kept.T, zip(*outcomes, strict=True), strict=True):
-            each.memory[:], each._outcome = memory, outcome
+        for each, memory in zip(copies, kept.T, strict=True):
+            each.memory[:] = memory
+        return self._observations(values, count), rewards.tolist(), ended.tolist(), infos
 
     def reward_term_totals(self) -> dict[str, float]:
         """Each term's sum over the episode so far, without its weight."""
