@@ -29,8 +29,12 @@ _SIGNALS = [
     {"parameter": "body_mass", "scale": {"uniform": [0.6, 1.5]}},
     {"parameter": "push", "set": {"uniform": [-20, 20]}, "every": 1, "duration": 0.1},
 ]
+_DYNAMICS = [
+    {"parameter": name, "scale": {"uniform": [0.6, 1.5]}, "critic": name != "joint_damping"}
+    for name in ("body_mass", "friction", "joint_damping")
+]
 _JOBS: dict[str, tuple[str, dict[str, Any]]] = {
-    "`hopper-robust`": ("hopper-robust", {"steps": 60_000}),
+    "`hopper-ppo` with masses, friction and damping": ("hopper-ppo", {"steps": 60_000, "randomization": _DYNAMICS}),
     "`hopper-ppo` with masses, noise, delay and pushes": ("hopper-ppo", {"steps": 60_000, "randomization": _SIGNALS}),
     "`quadruped-walk`": ("quadruped-walk", {"steps": 60_000}),
 }

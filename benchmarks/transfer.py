@@ -19,7 +19,7 @@ from rlcli.runs.scores import Result
 
 # The held-out dynamics on which a policy is trained further, and the mean return that it is to reach there.
 TARGET, TARGET_SCORE = "very-heavy", 2000
-_CHECKED_EVERY = 20_480
+_CHECKED_EVERY = 24_576
 
 
 def held_out(name: str) -> dict[str, Any]:
@@ -54,10 +54,10 @@ class Trials:
 
     def hopper(self) -> None:
         scenarios = held_out("hopper")
-        evaluation = {"episodes": 10, "every": 0, "scenarios": scenarios | {"nominal": {"randomization": []}}}
-        names = ("hopper-ppo", "hopper-robust", "hopper-adr")
-        results = self.run({name: {"extends": name, "evaluation": evaluation} for name in names})
-        show("dynamics", *(f"`{name}`" for name in names), heading=True)
+        evaluation = {"episodes": 10, "scenarios": scenarios | {"nominal": {"randomization": []}}}
+        sides = {name: {"extends": name, "evaluation": evaluation} for name in ("hopper-robust", "hopper-adr")}
+        results = self.run({"not-randomized": sides["hopper-robust"] | {"randomization": []}} | sides)
+        show("dynamics", *results, heading=True)
         for scenario in ("nominal", *scenarios):
             means = (fmean(result.scenarios[scenario].return_mean for result in side) for side in results.values())
             show(scenario, *(f"{mean:,.0f}" for mean in means))
@@ -70,9 +70,10 @@ class Trials:
 
     def pretraining(self) -> None:
         evaluation = {"episodes": 5, "every": _CHECKED_EVERY}
-        target = {"extends": "hopper-ppo", "evaluation": evaluation} | held_out("hopper")[TARGET]
+        target = {"extends": "hopper-robust", "evaluation": evaluation} | held_out("hopper")[TARGET]
         results = self.run({"from-scratch": target})
-        results |= self.run({"pre-trained": target | {"steps": 200_000}}, init="hopper-robust")
+        tuning = {"steps": 200_000, "stages": [{"name": "steady"}]}
+        results |= self.run({"pre-trained": target | tuning}, init="hopper-robust")
         show("start", f"steps to {TARGET_SCORE:,} on {TARGET}", "final return", heading=True)
         for name, side in results.items():
             reached = [

@@ -1,9 +1,11 @@
-description: Hop in ranges that start from nothing, and widen as the policy masters them. It makes no claim.
-extends: hopper-ppo
+description: Hop in ranges that start from nothing, and widen as the policy masters them.
+extends: hopper-robust
 randomization:
   - parameter: body_mass
     scale: &limits {uniform: [0.5, 1.8]}
     adr: &adr {widen_at: 900, narrow_at: 400, episodes: 3}
+    together: true
     critic: true
   - {parameter: friction, scale: *limits, adr: *adr, critic: true}
   - {parameter: joint_damping, scale: *limits, adr: *adr}
+evaluation: {expect: {return: 2000}}
