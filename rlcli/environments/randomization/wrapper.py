@@ -65,6 +65,8 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
         self._values: dict[str, np.ndarray] = {}
         self._ahead: Any = None
         self._steps, self._due = 0, NEVER
+        if not self.acts_within_episodes:
+            self.step = env.step  # type: ignore[method-assign]
 
     @property
     def acts_within_episodes(self) -> bool:
