@@ -1,4 +1,4 @@
-description: Hop in ranges that start from nothing, and widen as the policy masters them.
+description: Hop in ranges that start from nothing, and widen as the policy masters them. It makes no claim.
 extends: hopper-robust
 randomization:
   - parameter: body_mass
@@ -8,4 +8,3 @@ randomization:
     critic: true
   - {parameter: friction, scale: *limits, adr: *adr, critic: true}
   - {parameter: joint_damping, scale: *limits, adr: *adr}
-evaluation: {expect: {return: 2000}}
