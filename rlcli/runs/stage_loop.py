@@ -89,6 +89,11 @@ class StageLoop:
         progress.segments = []
         if source := self.checkpoints.policy_file() if progress.stage else self.pipeline.init:
             trainee.inherit(source)
+            if (
+                progress.stage
+                and self.pipeline.stages[progress.stage - 1].card.environment == self.plan.card.environment
+            ):
+                trainee.inherit_curriculum(source.parent)
 
     def _after_update(self, done: int) -> None:
         progress, settings = self.progress, self.plan.settings

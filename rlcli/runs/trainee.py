@@ -116,6 +116,12 @@ class Trainee:
         kinds = ("observations", "returns") if earlier.card.paid == self.plan.card.paid else ("observations",)
         load_statistics(self.env, {name: x for name, x in earlier.statistics.items() if name.startswith(kinds)})
 
+    def inherit_curriculum(self, checkpoint: Path) -> None:
+        if (curriculum := self.batch.curriculum) and (
+            earlier := (read_state(checkpoint)["batch"] or {}).get("curriculum")
+        ):
+            curriculum.inherit(earlier)
+
     def save(self, checkpoints: Checkpoints, snapshot: Snapshot, progress: Progress) -> None:
         buffer = checkpoints.folder / "buffer"
         if ring := self.learner.ring():

@@ -147,6 +147,24 @@ def test_adr_finds_how_far_each_bound_can_go():
     assert all(0.6 < end < 0.7 for end in low[-8:]) and all(1.35 < end < 1.65 for end in high[-8:])
 
 
+def test_adr_goes_on_from_its_bounds_in_a_stage_that_keeps_the_range():
+    def entry(high, widen_at):
+        adr = {"widen_at": widen_at, "episodes": 1, "step": 0.5}
+        return [{"parameter": "attribute", "names": ["length"], "scale": {"uniform": [1, high]}, "adr": adr}]
+
+    stages = [
+        {"name": "widening", "randomization": entry(2, 0)},
+        {"name": "same", "randomization": entry(2, 1e6), "algorithm": {"name": "a2c"}},
+        {"name": "other", "randomization": entry(3, 1e6)},
+    ]
+    train(environment={"id": "CartPole-v1", "max_episode_steps": 4}, stages=stages)
+    assert {row["stage"]: float(row["randomization/length/high"]) for row in rows("run")} == {
+        "widening": 2,
+        "same": 2,
+        "other": 1,
+    }
+
+
 def test_stages_train_under_randomization_and_then_on_a_target():
     stages = [{"name": "wide"}, {"name": "target", "randomization": [MASS | {"scale": 1.5}]}]
     train(environment="Hopper-v5", randomization=[SPREAD | {"critic": True}], stages=stages)

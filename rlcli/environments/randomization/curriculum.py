@@ -53,7 +53,19 @@ class Curriculum:
         return figures
 
     def state(self) -> dict[str, Any]:
-        return {"reach": self.reach, "outcomes": list(self.outcomes.values())}
+        return {"reach": self.reach, "outcomes": list(self.outcomes.values()), "ranges": self._ranges()}
+
+    def _ranges(self) -> list[str | None]:
+        """What each of ADR's bounds is a share of."""
+        entries = (variation.entry for variation in self.variations)
+        return [entry.model_dump_json(exclude={"adr", "critic"}) if entry.adr else None for entry in entries]
+
+    def inherit(self, state: dict[str, Any]) -> None:
+        """From the stage before. Starting from nothing again, a policy would unlearn the ranges that it mastered."""
+        earlier = dict(zip(state["ranges"], state["reach"], strict=True))
+        for reach, name in zip(self.reach, self._ranges(), strict=True):
+            if name and name in earlier:
+                reach[:] = earlier[name]
 
     def restore(self, state: dict[str, Any]) -> None:
         self.reach, self.outcomes = state["reach"], dict(zip(self.outcomes, state["outcomes"], strict=True))
