@@ -2,9 +2,10 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial, reduce
 from math import prod
+from operator import call, itemgetter
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from rlcli.recipe.fields import Text
 
 LONGEST = 2000
 Values = Mapping[str, Any]
-Node = Callable[[Values], Any]
 
 
 def _over_entries(reduction: Callable[..., Any], value: Any) -> Any:
@@ -73,23 +73,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def _applied(function: Callable[..., Any], *operands: ast.expr) -> Node:
-    # An operator's result is an array of floats already.
-    nodes = [
-        _node(x) if isinstance(x, ast.BinOp | ast.UnaryOp | ast.Constant) else _as_array(_node(x)) for x in operands
-    ]
-    match nodes:
-        case [only]:
-            return lambda values: function(only(values))
-        case [left, right]:
-            return lambda values: function(left(values), right(values))
-    return lambda values: function(*[node(values) for node in nodes])
-
-
-def _as_array(node: Node) -> Node:
-    return lambda values: _array(node(values))
-
-
 def _array(value: Any) -> Any:
     if type(value) is np.ndarray and value.dtype == np.float64:
         return value
@@ -104,12 +87,12 @@ def _named(name: str, values: Values) -> Any:
     return values[name]
 
 
-def _indexed(whole: Node, index: Any, text: str, values: Values) -> Any:
-    value = whole(values)
-    if isinstance(value, Mapping) and isinstance(index[0], str) and len(index) == 1:
+def _indexed(index: Any, text: str, value: Any) -> Any:
+    """`index` ends with the slice that keeps the steps."""
+    if isinstance(index[0], str) and isinstance(value, Mapping) and len(index) == 2:
         return _named(index[0], value)
     try:
-        return (value if isinstance(value, np.ndarray) else _array(value))[(*index, slice(None))]
+        return (value if isinstance(value, np.ndarray) else _array(value))[index]
     except (IndexError, TypeError):
         shape = np.shape(value)[:-1]
         raise ValueError(f"{text} does not fit " + (f"the shape {shape}." if shape else "a single number.")) from None
@@ -137,47 +120,115 @@ def _parts_named(function: str, arguments: list[ast.expr]) -> list[str]:
     return parts
 
 
-def _node(tree: ast.expr) -> Node:
-    match tree:
-        case ast.Constant(value=int() | float() as number):
-            constant = np.array(number, np.float64)
-            return lambda _: constant
-        case ast.Name(id="pi"):
-            return _node(ast.Constant(np.pi))
-        case ast.Name(id=name):
-            return partial(_named, name)
-        case ast.BinOp(op=ast.BitXor()):
-            raise ValueError("write a power as **, not ^.")
-        case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
-            return _applied(_OPERATORS[type(operator)], left, right)
-        case ast.UnaryOp(op=operator, operand=operand) if type(operator) in _OPERATORS:
-            return _applied(_OPERATORS[type(operator)], operand)
-        case ast.BoolOp(op=operator, values=operands):
-            return _applied(lambda *parts: reduce(_OPERATORS[type(operator)], parts), *operands)
-        case ast.Compare(left=left, ops=tests, comparators=rest) if all(type(test) in _TESTS for test in tests):
-            steps = [_OPERATORS[type(test)] for test in tests]
-            return _applied(
-                lambda *x: reduce(np.multiply, (f(*x[i : i + 2]) for i, f in enumerate(steps))), left, *rest
-            )
-        case ast.IfExp(test=test, body=body, orelse=otherwise):
-            return _applied(np.where, test, body, otherwise)
-        case ast.List(elts=[_, *_] as entries):
-            return _applied(lambda *parts: np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts))), *entries)
-        case ast.Subscript(value=whole, slice=index):
-            parts = tuple(map(_index, index.elts if isinstance(index, ast.Tuple) else [index]))
-            return partial(_indexed, _node(whole), parts, ast.unparse(tree))
-        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in READINGS:
-            nodes = [partial(_named, reading_key(name, part)) for part in _parts_named(name, arguments)]
-            return nodes[0] if len(nodes) == 1 else lambda values: np.array([node(values) for node in nodes])
-        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-            if name not in FUNCTIONS:
-                hint = suggest(name, [*FUNCTIONS, *READINGS]) or suggest(name, FUNCTIONS)
-                raise ValueError(f"there is no function called {name}.{hint}")
-            function, count = FUNCTIONS[name]
-            if not arguments or len(arguments) != (count or len(arguments)):
-                raise ValueError(f"{name} takes {count or 'at least 1'} argument{'s' * ((count or 1) > 1)}.")
-            return _applied(function, *arguments)
-    raise ValueError(f"`{ast.unparse(tree)}` is not arithmetic. Write functions bare, as in abs(obs[0]).")
+def _chained(tests: list[Callable[..., Any]], *operands: Any) -> Any:
+    return reduce(np.multiply, map(call, tests, operands, operands[1:]))
+
+
+class Program:
+    """Several expressions as one list of steps, in which a part that they share is computed once."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        """Raises ValueError with a message for the user."""
+        # The first slot holds the values, and each other a constant or a step's result.
+        self._slots: list[Any] = [None]
+        self._steps: list[tuple[int, Callable[..., Any], Callable[..., Any]]] = []
+        self._known: dict[str, int] = {}
+        self._results = list(map(self._whole, texts))
+
+    def __call__(self, values: Values) -> list[np.ndarray]:
+        """For each expression: its entries, if it has several, and then the steps. The caller silences NumPy."""
+        slots = self._slots.copy()
+        slots[0] = values
+        for slot, function, operands in self._steps:
+            slots[slot] = function(*operands(slots))
+        return [slots[slot] for slot in self._results]
+
+    def _whole(self, text: str) -> int:
+        if len(text) > LONGEST:
+            raise ValueError(f"is longer than the limit of {LONGEST:,} characters.")
+        try:
+            return self._numbers(_tree(text))
+        except SyntaxError as error:
+            raise ValueError(f"cannot be read: {error.msg}.") from None
+        except (RecursionError, MemoryError, OverflowError):
+            raise ValueError("is nested too deeply, or holds too large a number.") from None
+
+    def _once(self, key: str, make: Callable[[], int]) -> int:
+        if key not in self._known:
+            self._known[key] = make()
+        return self._known[key]
+
+    def _step(self, function: Callable[..., Any], *slots: int) -> int:
+        operands = itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
+        self._steps.append((len(self._slots), function, operands))
+        return self._constant(None)
+
+    def _constant(self, value: Any) -> int:
+        self._slots.append(value)
+        return len(self._slots) - 1
+
+    def _named(self, name: str) -> int:
+        return self._once(name, lambda: self._step(partial(_named, name), 0))
+
+    def _numbers(self, tree: ast.expr) -> int:
+        """The slot of its value as an array of floats, which an operator's is already."""
+        slot = self._value(tree)
+        if isinstance(tree, ast.BinOp | ast.UnaryOp | ast.Constant | ast.Compare | ast.BoolOp):
+            return slot
+        return self._once(str(slot), lambda: self._step(_array, slot))
+
+    def _applied(self, function: Callable[..., Any], *operands: ast.expr) -> int:
+        return self._step(function, *map(self._numbers, operands))
+
+    def _value(self, tree: ast.expr) -> int:
+        return self._once(ast.dump(tree), lambda: self._added(tree))
+
+    def _added(self, tree: ast.expr) -> int:
+        match tree:
+            case ast.Constant(value=int() | float() as number):
+                return self._constant(np.array(number, np.float64))
+            case ast.Name(id="pi"):
+                return self._constant(np.array(np.pi))
+            case ast.Name(id=name):
+                return self._named(name)
+            case ast.BinOp(op=ast.BitXor()):
+                raise ValueError("write a power as **, not ^.")
+            case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=2)):
+                return self._applied(np.square, left)
+            case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
+                return self._applied(_OPERATORS[type(operator)], left, right)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+                return self._constant(np.array(-float(number)))
+            case ast.UnaryOp(op=operator, operand=operand) if type(operator) in _OPERATORS:
+                return self._applied(_OPERATORS[type(operator)], operand)
+            case ast.BoolOp(op=operator, values=operands):
+                return self._applied(lambda *parts: reduce(_OPERATORS[type(operator)], parts), *operands)
+            case ast.Compare(left=left, ops=tests, comparators=rest) if all(type(x) in _TESTS for x in tests):
+                first, *more = steps = [_OPERATORS[type(test)] for test in tests]
+                return self._applied(partial(_chained, steps) if more else first, left, *rest)
+            case ast.IfExp(test=test, body=body, orelse=otherwise):
+                return self._applied(np.where, test, body, otherwise)
+            case ast.List(elts=[_, *_] as entries):
+                return self._applied(lambda *x: np.stack(np.broadcast_arrays(*map(np.atleast_1d, x))), *entries)
+            case ast.Subscript(value=whole, slice=index):
+                parts = tuple(map(_index, index.elts if isinstance(index, ast.Tuple) else [index]))
+                return self._step(partial(_indexed, (*parts, slice(None)), ast.unparse(tree)), self._value(whole))
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in READINGS:
+                slots = [self._named(reading_key(name, part)) for part in _parts_named(name, arguments)]
+                return slots[0] if len(slots) == 1 else self._step(lambda *parts: np.array(parts), *slots)
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self._applied(_function(name, len(arguments)), *arguments)
+        raise ValueError(f"`{ast.unparse(tree)}` is not arithmetic. Write functions bare, as in abs(obs[0]).")
+
+
+def _function(name: str, given: int) -> Callable[..., Any]:
+    if name not in FUNCTIONS:
+        hint = suggest(name, [*FUNCTIONS, *READINGS]) or suggest(name, FUNCTIONS)
+        raise ValueError(f"there is no function called {name}.{hint}")
+    function, count = FUNCTIONS[name]
+    if not given or given != (count or given):
+        raise ValueError(f"{name} takes {count or 'at least 1'} argument{'s' * ((count or 1) > 1)}.")
+    return function
 
 
 def _tree(text: str) -> ast.expr:
@@ -203,30 +254,23 @@ def readings_in(text: str) -> list[tuple[str, str]]:
 
 
 @lru_cache(1024)
-def _parsed(text: str) -> Node:
-    if len(text) > LONGEST:
-        raise ValueError(f"is longer than the limit of {LONGEST:,} characters.")
-    try:
-        return _node(_tree(text))
-    except SyntaxError as error:
-        raise ValueError(f"cannot be read: {error.msg}.") from None
-    except (RecursionError, MemoryError, OverflowError):
-        raise ValueError("is nested too deeply, or holds too large a number.") from None
+def program(*texts: str) -> Program:
+    return Program(texts)
 
 
 def compute_entries(text: str, values: Values) -> np.ndarray:
     """A row for each entry, and a column for each step, or one for all. The caller silences NumPy's warnings."""
-    result = _array(_parsed(text)(values))
+    result = program(text)(values)[0]
     return result.reshape(-1, *result.shape[-1:] or (1,))
 
 
 def compute(text: str, values: Values, count: int) -> np.ndarray:
     """One number for each of `count` steps. Raises ValueError with a message for the user."""
     with np.errstate(all="ignore"):
-        result = _array(_parsed(text)(values))
+        result = program(text)(values)[0]
     if result.shape[:-1] not in ((), (1,)):
         raise ValueError(f"gives the shape {result.shape[:-1]}, where one number is needed. Use sum, norm or an index.")
     return np.full(count, result.reshape(-1))
 
 
-Expression = Annotated[Text, AfterValidator(lambda text: _parsed(text) and text)]
+Expression = Annotated[Text, AfterValidator(lambda text: program(text) and text)]

@@ -24,7 +24,7 @@ Columns = tuple[np.ndarray, list[float], list[bool], list[dict[str, Any]]]
 
 
 def _clipped(actions: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum(actions, -1), 1).astype(float)
+    return np.minimum(np.maximum(actions.astype(float), -1.0), 1.0)
 
 
 class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
@@ -148,20 +148,21 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         undisturbed: bool = False,
     ) -> Columns:
         """The motors get the `arriving` actions, and expressions read the `chosen` ones."""
-        for each, control in zip(copies, self.robot.offsets + self.robot.scales * _clipped(arriving), strict=True):
+        clipped = _clipped(arriving)
+        for each, control in zip(copies, self.robot.offsets + self.robot.scales * clipped, strict=True):
             each._controls[:] = control
         calls = [each._calls[undisturbed] for each in copies]
         # With no Python between the calls, a thread seldom has to wait for the interpreter's lock.
         spread(lambda share: list(map(call, chain.from_iterable(calls[share]))))
         with np.errstate(all="ignore"):
-            return self._judge(copies, _clipped(chosen).T)
+            return self._judge(copies, (clipped if chosen is arriving else _clipped(chosen)).T)
 
     def _judge(self, copies: Sequence["RobotEnv"], actions: np.ndarray) -> Columns:
         robot, layout, settings, count = self.robot, self.layout, self.robot.settings, len(copies)
         *_, sensed, kept = arrays = state.gathered(copies)
         kept[layout.steps] += 1
         values = state.variables(robot, layout, arrays) | {"action": actions}
-        ended = state.stacked([settings.terminate or "0"], values, [1], count)[0] != 0
+        ended = state.stacked([settings.terminate or "0"], values, [1], count)[0].astype(bool)
         values["terminated"] = ended.astype(float)
         terms = state.stacked(self._terms, values, [1] * len(self._terms), count)
         rewards = np.add.accumulate(terms * self._weights)[-1]
@@ -171,11 +172,13 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
 
         kept[layout.action] = actions
         kept[layout.terms] += terms
-        for key, row in layout.air_times.items():
-            kept[row] = (kept[row] + robot.dt) * (sensed[robot.readings[key][1]] == 0)
+        if layout.timed:
+            kept[layout.air_times] = np.where(sensed.take(layout.touches, 0), 0.0, kept[layout.air_times] + robot.dt)
+        steps = kept[layout.steps].tolist()
         for name, interval in robot.intervals.items():
-            for number in np.flatnonzero(kept[layout.steps] % interval == 0).tolist():
-                copies[number]._draw_command(name, kept[:, number])
+            for number, step in enumerate(steps):
+                if not step % interval:
+                    copies[number]._draw_command(name, kept[:, number])
         for each, memory in zip(copies, kept.T, strict=True):
             each.memory[:] = memory
         return self._observations(values, count), rewards.tolist(), ended.tolist(), infos

@@ -65,6 +65,12 @@ class Robot:
         self.joints = driven_joints(model)
         self.positions, self.velocities = model.jnt_qposadr[self.joints], model.jnt_dofadr[self.joints]
         self.ranges = np.where(model.jnt_limited[:, None], model.jnt_range, [-np.inf, np.inf])
+        lower, upper = self.ranges[self.joints].T[..., None]
+        self.constants = {
+            "default_positions": self.home[self.positions, None],
+            "lower_limits": lower,
+            "upper_limits": upper,
+        }
         self.shaken = along_one_axis(model)
         names = joint_names(model)
         noise = per_name(reset.noise, [names[joint] for joint in self.shaken], "hinge or slide", "reset.noise")

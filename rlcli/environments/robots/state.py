@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlcli.errors import RunError
-from rlcli.recipe.expressions import Values, compute_entries
+from rlcli.recipe.expressions import Values, program
 
 if TYPE_CHECKING:
     from rlcli.environments.robots.env import RobotEnv
@@ -16,6 +16,7 @@ _OWN_NAMES = (
     *("joint_positions", "joint_velocities", "default_positions", "lower_limits", "upper_limits", "torque"),
     *("qpos", "qvel", "action", "last_action", "time", "terminated", "pi"),
 )
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 class Memory:
@@ -25,8 +26,9 @@ class Memory:
         self.size = 0
         self.steps, self.action = self._take(1).start, self._take(len(robot.actuators))
         self.commands = {name: self._take(sampler.size) for name, sampler in robot.commands.items()}
-        readings = robot.readings.items()
-        self.air_times = {key: self._take(1).start for key, (function, _) in readings if function == "air_time"}
+        timed = {key: at for key, (function, at) in robot.readings.items() if function == "air_time"}
+        # With the sensor of each one's contacts.
+        self.air_times, self.timed, self.touches = self._take(len(timed)), list(timed), np.array([*timed.values()], int)
         self.terms = self._take(len(robot.settings.rewards or {}))
 
     def _take(self, count: int) -> slice:
@@ -46,13 +48,10 @@ def gathered(copies: Sequence["RobotEnv"]) -> list[np.ndarray]:
 def variables(robot: "Robot", memory: Memory, arrays: list[np.ndarray]) -> dict[str, Any]:
     """Commands are views of the memory, and so follow it."""
     qpos, qvel, forces, sensed, kept = arrays
-    values = {
-        "joint_positions": qpos[robot.positions],
-        "joint_velocities": qvel[robot.velocities],
-        "default_positions": robot.home[robot.positions, None],
-        "lower_limits": robot.ranges[robot.joints, :1],
-        "upper_limits": robot.ranges[robot.joints, 1:],
-        "torque": forces[robot.velocities],
+    values = robot.constants | {
+        "joint_positions": qpos.take(robot.positions, 0),
+        "joint_velocities": qvel.take(robot.velocities, 0),
+        "torque": forces.take(robot.velocities, 0),
         "qpos": qpos,
         "qvel": qvel,
         "last_action": kept[memory.action],
@@ -60,23 +59,22 @@ def variables(robot: "Robot", memory: Memory, arrays: list[np.ndarray]) -> dict[
     }
     for name, place in memory.commands.items():
         values[name] = kept[place] if place.stop - place.start > 1 else kept[place.start]
+    touching = np.minimum(sensed, 1.0)
     for key, (function, at) in robot.readings.items():
-        if function == "air_time":
-            values[key] = kept[memory.air_times[key]].copy()
-        elif function == "contact_force":
-            # MuJoCo gives the force that the part exerts.
-            values[key] = -sensed[at]
-        else:
-            values[key] = np.minimum(sensed[at], 1) if function == "contact" else sensed[at]
+        # MuJoCo gives the force that the part exerts.
+        values[key] = (
+            -sensed[at] if function == "contact_force" else (touching if function == "contact" else sensed)[at]
+        )
+    values.update(zip(memory.timed, kept[memory.air_times].copy(), strict=True))
     return values
 
 
 def stacked(expressions: Sequence[str], values: Values, sizes: Sequence[int], count: int) -> np.ndarray:
     """The expressions' entries one after another, with a column for each copy."""
     rows, start = np.empty((sum(sizes), count)), 0
-    for text, size in zip(expressions, sizes, strict=True):
-        rows[start : (start := start + size)] = compute_entries(text, values)
-    if not (sound := np.abs(rows) < np.finfo(np.float32).max).all():
+    for entries, size in zip(program(*expressions)(values), sizes, strict=True):
+        rows[start : (start := start + size)] = entries if entries.ndim < 3 else entries.reshape(size, -1)
+    if 0 in (sound := np.abs(rows) < _LARGEST).tobytes():
         row, column = np.argwhere(~sound)[0]
         text = expressions[np.searchsorted(np.cumsum(sizes), row, "right")]
         raise RunError(f"The expression `{text}` gave {rows[row, column]}. Keep it finite, as with clip or max.")
