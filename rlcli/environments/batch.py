@@ -10,11 +10,14 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.environments.formats import all_finite
+from rlcli.environments.privileged import DRAWS, with_draws
 from rlcli.environments.randomization.curriculum import Curriculum
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
 from rlcli.environments.together import together
 from rlcli.errors import FOREIGN_ERRORS, RunError
 from rlcli.seeding import Stream, episode_seed
+
+_ALL = slice(None)
 
 
 class Batch(VecEnv):
@@ -27,6 +30,9 @@ class Batch(VecEnv):
     def __init__(self, tasks: list[Task], seed: int, stage: int, threads: int = 1) -> None:
         self.tasks, self.run_seed, self.stage = tasks, seed, stage
         self.observation_format, self.action_format = tasks[0].observations, tasks[0].actions
+        self._telling = [task.randomized for task in tasks if task.randomized and len(task.randomized.told)]
+        if self._telling:
+            self.observation_format = with_draws(self.observation_format, len(self._telling[0].told))
         super().__init__(len(tasks), self.observation_format.space(), self.action_format.space())
         self.finished: list[Episode] = []
         self._started = [0] * len(tasks)
@@ -42,11 +48,14 @@ class Batch(VecEnv):
     def observations(self) -> Any:
         return self.observation_format.join(dict(self._frames))
 
-    def _prepared(self, observations: Sequence[Observation], earlier: Observation | None = None) -> Observation:
+    def _prepared(
+        self, observations: Sequence[Observation], earlier: Observation | None = None, copies: slice = _ALL
+    ) -> Observation:
         """Frames are joined along the second axis, oldest first, with zeros before an episode's start."""
         frames, depth = {}, self.observation_format.frame_stack
         for key, part in self.observation_format.parts.items():
-            newest = part.prepare(np.array([observation[key] for observation in observations], part.dtype))
+            rows = [each.told for each in self._telling[copies]] if key == DRAWS else [x[key] for x in observations]
+            newest = part.prepare(np.array(rows, part.dtype))
             if depth > 1:
                 size = part.shape[0]
                 blank = (len(newest), size * (depth - 1), *part.shape[1:])
@@ -122,7 +131,8 @@ class Batch(VecEnv):
             if self.curriculum and (randomized := self.tasks[index].randomized):
                 measures = {"return": episode.total_reward, "length": episode.length, "success": episode.success}
                 self.curriculum.judge(randomized, measures)
-        for key, first in self._prepared([self._begin(index, episode is not None)]).items():
+        start = self._begin(index, episode is not None)
+        for key, first in self._prepared([start], copies=slice(index, index + 1)).items():
             self._frames[key][index] = first[0]
 
     def state(self) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlcli.environments import lookup
 from rlcli.environments.pixels import Pixels
-from rlcli.environments.privileged import Privileged
 from rlcli.environments.randomization.wrapper import Randomized
 from rlcli.environments.shortcuts import stop_mujocos_profiler, take_shortcut
 from rlcli.environments.task import Scorekeeper, Task
@@ -53,7 +52,7 @@ def build_task(
     scoring: bool = False,
     film: Film | None = None,
 ) -> Task:
-    """With `scoring`, an Atari episode is a whole game, and no critic is told the draws."""
+    """With `scoring`, an Atari episode is a whole game."""
     settings = with_defaults(settings, imports)
     atari = settings.atari if settings.atari and settings.atari.enabled else None
     if settings.model:
@@ -82,8 +81,6 @@ def build_task(
         except FOREIGN_ERRORS as error:
             raise SettingError(f"wrappers.{index}", f"{wrapper.name} cannot be built: {describe(error)}") from error
     draws = randomized if isinstance(randomized, Randomized) else None
-    if draws and len(draws.told) and not scoring:
-        env = Privileged(env, draws)
     return Task(env, score, draws, settings.frame_stack or 1, has_lives=bool(atari), whole_games=scoring)
 
 

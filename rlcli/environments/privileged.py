@@ -1,26 +1,13 @@
-"""Hands a learner's critic the values that were drawn, as one more part of the observation."""
+"""The part of a learner's observation that hands its critic the values that were drawn."""
 
-from typing import Any
-
-import gymnasium as gym
 import numpy as np
+from gymnasium import spaces
 
 from rlcli.environments.formats import ObservationFormat
-from rlcli.environments.randomization.wrapper import Randomized
 
 DRAWS = "rlcli_draws"
 
 
-class Privileged(gym.ObservationWrapper[Any, Any, Any]):
-    """For training only, outside all other wrappers."""
-
-    def __init__(self, env: gym.Env[Any, Any], randomized: Randomized) -> None:
-        super().__init__(env)
-        self._own, self._randomized = ObservationFormat(env.observation_space, 1), randomized
-        members = [(key, part.raw) for key, part in self._own.parts.items()]
-        self.observation_space = gym.spaces.Dict(
-            [*members, (DRAWS, gym.spaces.Box(-np.inf, np.inf, randomized.told.shape))]
-        )
-
-    def observation(self, observation: Any) -> Any:
-        return self._own.split(observation) | {DRAWS: self._randomized.told}
+def with_draws(own: ObservationFormat, count: int) -> ObservationFormat:
+    members = [(key, part.raw) for key, part in own.parts.items()]
+    return ObservationFormat(spaces.Dict([*members, (DRAWS, spaces.Box(-np.inf, np.inf, (count,)))]), own.frame_stack)

@@ -8,7 +8,6 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from rlcli.environments.formats import PLAIN, all_finite
 from rlcli.environments.pixels import Pixels
-from rlcli.environments.privileged import Privileged
 from rlcli.environments.randomization.wrapper import Randomized
 from rlcli.environments.task import LONGEST_REPLAY, Scorekeeper, Task
 from rlcli.tasks.array_task import ArrayTask
@@ -28,8 +27,8 @@ def _layers(env: Any) -> list[Any]:
 def together(tasks: list[Task], spread: Any) -> "Together | Robots | None":
     """None if a wrapper, or a step of the task's own, would be passed over."""
     kind, kinds = type(tasks[0].env.unwrapped), set(map(type, _layers(tasks[0].env)))
-    if hasattr(kind, "step_all") and kinds <= {Privileged, Scorekeeper, Randomized, Pixels, TimeLimit, kind}:
-        return Robots(tasks, spread, bare=not kinds & {Privileged, Pixels})
+    if hasattr(kind, "step_all") and kinds <= {Scorekeeper, Randomized, Pixels, TimeLimit, kind}:
+        return Robots(tasks, spread, bare=Pixels not in kinds)
     if len(tasks) < FEWEST_COPIES or not issubclass(kind, ArrayTask) or kind.step is not ArrayTask.step:
         return None
     bare = [Scorekeeper, TimeLimit, OrderEnforcing, kind]
@@ -72,18 +71,21 @@ class Robots(_Copies):
         self._randomized = [
             task.randomized for task in tasks if task.randomized and task.randomized.acts_within_episodes
         ]
+        self._acting = [each.world.acting for each in self._randomized if each.world.acting]
+        self._sensing = [each.world.sensing for each in self._randomized if each.world.sensing]
         self._undisturbed = bare and not any(each.changes_model_within_episodes for each in self._randomized)
         self._divergences: list[Any] = [task.score.divergences for task in tasks]
 
     def step(self, actions: np.ndarray) -> list[Any]:
-        arriving = list(map(Randomized.begin_step, self._randomized, actions)) or actions
-        observations, *rest = self._copies[0].step_all(
-            self._copies, np.asarray(arriving), actions, self._spread, self._undisturbed
-        )
+        for randomized in self._randomized:
+            randomized.count_step()
+        arriving = self._acting[0].on_all(self._acting, actions) if self._acting else actions
+        observations, *rest = self._copies[0].step_all(self._copies, arriving, actions, self._spread, self._undisturbed)
         if self._bare and not np.concatenate(self._divergences).any():
-            return self._recorded(
-                actions, list(map(Randomized.end_step, self._randomized, observations)) or observations, *rest
-            )
+            seen = self._sensing[0].on_all(self._sensing, observations) if self._sensing else observations
+            return self._recorded(actions, seen, *rest)
+        for randomized in self._randomized:
+            randomized.is_simulated = True
         for copy, *outcome in zip(self._copies, observations, *rest, strict=True):
             copy.ahead = outcome
         return list(map(Task.step, self._tasks, actions))

@@ -9,6 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load
 
+from rlcli.environments.batch import Batch
 from rlcli.environments.privileged import DRAWS
 from rlcli.runs.state_files import read_state
 from support.commands import assert_same_run, policy_bytes, rlcli, toy, toy_fault, train
@@ -96,7 +97,7 @@ def test_it_combines_with_a_learned_reward(name, reward):
 
 def test_the_draws_are_told_on_the_scale_of_their_range():
     task = built("Hopper-v5", {"parameter": "body_mass", "scale": {"log_uniform": [0.25, 4]}, "critic": True})
-    told, nominal = task.reset(0)[DRAWS], built("Hopper-v5").env.unwrapped.model.body_mass[1:]
+    told, nominal = Batch([task], 0, 0).reset()[DRAWS][0], built("Hopper-v5").env.unwrapped.model.body_mass[1:]
     np.testing.assert_allclose(4.0**told, task.env.unwrapped.model.body_mass[1:] / nominal, rtol=1e-6)
 
 

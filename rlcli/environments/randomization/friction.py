@@ -41,8 +41,9 @@ def friction(model: mujoco.MjModel) -> Parameter:
         return (others := np.flatnonzero(follows.any(1))), follows[others]
 
     def write(values: np.ndarray) -> None:
-        model.geom_friction[geoms, 0], sliding = np.split(values[:, 0], [len(geoms)])
-        model.pair_friction[pairs, 0], model.pair_friction[pairs, 1] = sliding, sliding * across
+        model.geom_friction[geoms, 0], sliding = values[: len(geoms), 0], values[len(geoms) :, 0]
+        if len(pairs):
+            model.pair_friction[pairs, 0], model.pair_friction[pairs, 1] = sliding, sliding * across
 
     elements += [()] * len(pairs)
     noun = "geom that makes contacts with friction"

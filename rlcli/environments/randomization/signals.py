@@ -1,8 +1,10 @@
 """What happens to observations on their way to the policy, and to actions on their way back."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from math import prod
+from operator import call
 from typing import Any
 
 import gymnasium as gym
@@ -14,12 +16,15 @@ from rlcli.recipe.randomization import PARAMETERS
 
 LONGEST_DELAY = 1000
 # Noise is drawn for several steps at once, since the call costs more than this many numbers do.
-_DRAWN_AT_ONCE = 256
+_DRAWN_AT_ONCE = 512
 Random = Callable[[], np.random.Generator]
 
 
 class Effect:
     """Changes one array, by an `amount` for each of its entries or one for all."""
+
+    # Whether it gives other values than it was given.
+    alters = True
 
     def __init__(self, random: Random, greatest: float) -> None:
         self.random, self.amount = random, np.zeros(1)
@@ -33,18 +38,27 @@ class Effect:
     def __call__(self, value: Any) -> Any:
         return value + self.amount
 
+    @staticmethod
+    def on_each(effects: Sequence[Any], values: np.ndarray) -> np.ndarray:
+        """Each copy's own effect on its row."""
+        return np.array(list(map(call, effects, values)))
+
 
 class Noise(Effect):
     def set(self, amount: np.ndarray) -> None:
-        self.amount, self._noise = amount, self._draws(amount)
+        self._noise = self._draws(amount)
 
     def _draws(self, amount: np.ndarray) -> Iterator[np.ndarray]:
-        shape = (_DRAWN_AT_ONCE // amount.size + 1, *amount.shape)
+        shape, amount = (_DRAWN_AT_ONCE // amount.size + 1, *amount.shape), amount.astype(np.float32)
         while True:
-            yield from (amount * self.random().standard_normal(shape)).astype(np.float32)
+            yield from amount * self.random().standard_normal(shape, np.float32)
 
     def __call__(self, value: Any) -> Any:
         return value + next(self._noise)
+
+    @staticmethod
+    def on_each(effects: Sequence[Any], values: np.ndarray) -> np.ndarray:
+        return values + np.array([next(effect._noise) for effect in effects])
 
 
 class PixelNoise(Effect):
@@ -62,6 +76,7 @@ class Delay(Effect):
     """Until the first value arrives it gives `waiting`, or else that first value."""
 
     waiting: Any = None
+    alters = False
 
     def __init__(self, random: Random, greatest: float) -> None:
         super().__init__(random, greatest)
@@ -75,8 +90,15 @@ class Delay(Effect):
         self.past.clear()
 
     def __call__(self, value: Any) -> Any:
+        return self._after(value.copy() if isinstance(value, np.ndarray) else value)
+
+    @staticmethod
+    def on_each(effects: Sequence[Any], values: np.ndarray) -> np.ndarray:
+        return np.array(list(map(Delay._after, effects, values.copy())))
+
+    def _after(self, value: Any) -> Any:
         past = self.past
-        past.appendleft(value.copy() if isinstance(value, np.ndarray) else value)
+        past.appendleft(value)
         if len(past) == 1:
             past.extend([past[0] if self.waiting is None else self.waiting] * (past.maxlen - 1))  # type: ignore[operator]
         value = past[self.steps]
@@ -152,6 +174,12 @@ class Sensing(_Signals):
             parts[key] = np.asarray(effect(parts[key]), self.format.parts[key].raw.dtype)
         return tuple(parts.values()) if isinstance(observation, tuple) else parts
 
+    def on_all(self, copies: Sequence["Sensing"], observations: np.ndarray) -> np.ndarray:
+        """For copies whose observation is one array."""
+        for key, effect in self.effects.items():
+            observations = effect.on_each([each.effects[key] for each in copies], observations)
+        return np.asarray(observations, self.format.raw.dtype)
+
     def observation_delay(self) -> Parameter:
         return self._delay("observation_delay", "part of the observation")
 
@@ -174,7 +202,9 @@ class Acting(_Signals):
         super().__init__(random)
         space: Any = env.action_space
         self.space = space
-        self.task, self.is_real = env.unwrapped, isinstance(env.action_space, gym.spaces.Box)
+        self.task: Any = env.unwrapped
+        self.is_real = isinstance(env.action_space, gym.spaces.Box)
+        self._is_declared = hasattr(self.task, "chosen_action")
         self.names["action"], self.shapes["action"] = [("action",)], ()
         if self.is_real:
             size, self.shapes["action"] = prod(self.space.shape), self.space.shape
@@ -189,18 +219,28 @@ class Acting(_Signals):
         super().forget()
         for effect in self.effects.values():
             if isinstance(effect, Delay) and self.is_real:
-                effect.waiting = self._within_bounds(np.zeros(self.space.shape))
+                effect.waiting = self._at_rest
+
+    @cached_property
+    def _at_rest(self) -> np.ndarray:
+        return self._within_bounds(np.zeros(self.space.shape))
 
     def _within_bounds(self, action: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(action, self.space.low), self.space.high).astype(self.space.dtype)
 
     def __call__(self, action: Any) -> Any:
-        if hasattr(self.task, "chosen_action"):
+        if self._is_declared:
             # A robot's software knows what its policy chose, and not what the motors made of it.
             self.task.chosen_action = action
         for effect in self.effects.values():
-            action = effect(action) if isinstance(effect, Delay) else self._within_bounds(effect(action))
+            action = self._within_bounds(effect(action)) if effect.alters else effect(action)
         return action
+
+    def on_all(self, copies: Sequence["Acting"], actions: np.ndarray) -> np.ndarray:
+        for key, effect in self.effects.items():
+            actions = effect.on_each([each.effects[key] for each in copies], actions)
+            actions = self._within_bounds(actions) if effect.alters else actions
+        return actions
 
     def action_delay(self) -> Parameter:
         return self._delay("action_delay", "part of the action")

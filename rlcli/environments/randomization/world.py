@@ -13,7 +13,9 @@ from rlcli.errors import SettingError
 from rlcli.recipe.randomization import PARAMETERS
 from rlcli.video.cameras import find_simulation, observed_scene
 
-_DYNAMICS = PARAMETERS[: PARAMETERS.index("attribute")]
+_PHYSICS = PARAMETERS[: PARAMETERS.index("attribute")]
+# Those that may change a MuJoCo model.
+DYNAMICS = {*_PHYSICS, "attribute"} - {"push"}
 
 
 class World:
@@ -55,7 +57,7 @@ class World:
         from rlcli.environments.randomization.appearance import Appearance
         from rlcli.environments.randomization.physics import Physics
 
-        if name in _DYNAMICS:
+        if name in _PHYSICS:
             self._physics = self._physics or Physics(self.simulation)
             return getattr(self._physics, name)()
         if not (scene := observed_scene(self.env)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlcli.environments.randomization.ranges import Match, Range, hidden_by_later
 from rlcli.environments.randomization.variation import NEVER, Variation
-from rlcli.environments.randomization.world import World
+from rlcli.environments.randomization.world import DYNAMICS, World
 from rlcli.errors import SettingError, SettingErrors
 from rlcli.recipe.draws import pattern_name
 from rlcli.recipe.randomization import PARAMETERS, Entry
@@ -63,7 +63,8 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
         by_name = {variation.entry.parameter: variation.parameter for variation in self.variations}
         self._parameters = {name: by_name[name] for name in PARAMETERS if name in by_name}
         self._values: dict[str, np.ndarray] = {}
-        self._ahead: Any = None
+        # Set by a batch that has simulated the coming step, with all its copies at once.
+        self.is_simulated = False
         self._steps, self._due = 0, NEVER
         if not self.acts_within_episodes:
             self.step = env.step  # type: ignore[method-assign]
@@ -74,7 +75,7 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
 
     @property
     def changes_model_within_episodes(self) -> bool:
-        return any(each.interval and each.entry.parameter != "push" for each in self.variations)
+        return any(each.interval and each.entry.parameter in DYNAMICS for each in self.variations)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
@@ -92,29 +93,26 @@ class Randomized(gym.Wrapper[Any, Any, Any, Any]):
             self._parameters["push"].write(self._values["push"])
         for signals in filter(None, (self.world.sensing, self.world.acting)):
             signals.forget()
-        return self.end_step(observation), info
+        return self.world.sensing(observation) if self.world.sensing else observation, info
 
-    def begin_step(self, action: Any) -> Any:
-        """The action that reaches the task. A batch calls this ahead of `step`, to simulate all its copies at once."""
+    def count_step(self) -> None:
+        """Draws again whatever is due before it."""
         if self._steps == self._due:
             due = [variation for variation in self.variations if variation.due == self._steps]
             for variation in due:
                 variation.advance()
             self._write(due)
         self._steps += 1
-        self._ahead = self.world.acting(action) if self.world.acting else action
-        return self._ahead
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(
-            self.begin_step(action) if self._ahead is None else self._ahead
-        )
-        return self.end_step(observation), reward, terminated, truncated, info
-
-    def end_step(self, observation: Any) -> Any:
-        """The observation that reaches the policy."""
-        self._ahead = None
-        return self.world.sensing(observation) if self.world.sensing else observation
+        acting, sensing = self.world.acting, self.world.sensing
+        if self.is_simulated:
+            self.is_simulated = False
+        else:
+            self.count_step()
+            action = acting(action) if acting else action
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return sensing(observation) if sensing else observation, reward, terminated, truncated, info
 
     def _write(self, changed: list[Variation]) -> None:
         groups = {variation.parameter.group or variation.entry.parameter for variation in changed}
