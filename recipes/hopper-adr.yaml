@@ -6,5 +6,6 @@ randomization:
     adr: &adr {widen_at: 900, narrow_at: 400, episodes: 3}
     together: true
     critic: true
-  - {parameter: friction, scale: *limits, adr: *adr, critic: true}
+  # No policy hops for long on the roughest floors, so less is asked of it there.
+  - {parameter: friction, scale: {uniform: [0.5, 1.5]}, adr: {widen_at: 500, episodes: 3}, critic: true}
   - {parameter: joint_damping, scale: *limits, adr: *adr}
