@@ -25,5 +25,5 @@ algorithm:
   gamma: 0.7
   learning_rate: {linear: [5e-4, 0]}
   policy_kwargs: {features_extractor_kwargs: {features_dim: 64}, log_std_init: -0.7}
-steps: 150_000
+steps: 300_000
 evaluation: {episodes: 50, every: 0, expect: {return: 12}}
