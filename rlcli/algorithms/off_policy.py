@@ -23,6 +23,9 @@ TrainFreq = Annotated[
 ]
 
 
+_LEAVING_GOALS_ALONE = {"gymnasium.wrappers.TimeLimit", "rlcli.TimeFeature"}
+
+
 class Hindsight(Settings):
     """Hindsight experience replay, for goal tasks. `her: true` takes these defaults."""
 
@@ -111,7 +114,7 @@ class OffPolicySettings(LibrarySettings):
             yield SettingError(
                 "her", "needs a goal task: `achieved_goal` and `desired_goal` observations, and `compute_reward`."
             )
-        elif task.observations.frame_stack > 1 or set(task.wrappers) - {"gymnasium.wrappers.TimeLimit"}:
+        elif task.observations.frame_stack > 1 or set(task.wrappers) - _LEAVING_GOALS_ALONE:
             yield SettingError("her", "recomputes rewards from the bare task's goals, past any wrapper or frame_stack.")
         elif task.max_episode_steps is None:
             yield SettingError("her", "samples whole episodes. Set environment.max_episode_steps.")

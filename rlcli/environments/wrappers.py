@@ -4,20 +4,21 @@ from typing import Any
 
 import gymnasium as gym
 
+from rlcli.environments import added_wrappers
 from rlcli.errors import suggest
 from rlcli.trust import Imports
 
 _PREFIX = "gymnasium.wrappers."
 # Each takes plain data, and does nothing outside the environment.
-LIBRARY_WRAPPERS = tuple(
-    _PREFIX + name
+LIBRARY_WRAPPERS = {
+    _PREFIX + name: gym.wrappers
     for name in (
         *("ClipReward", "DelayObservation", "DiscretizeAction", "DiscretizeObservation", "FilterObservation"),
         *("FlattenObservation", "FrameStackObservation", "GrayscaleObservation", "MaxAndSkipObservation"),
         *("RescaleAction", "RescaleObservation", "ReshapeObservation", "ResizeObservation", "StickyAction"),
         *("TimeAwareObservation", "TimeLimit"),
     )
-)
+} | {f"rlcli.{name}": added_wrappers for name in ("FrameSkip", "History", "TimeFeature")}
 _INSTEAD = {
     "NormalizeObservation": "Write `normalize: true`, whose statistics are saved with the policy.",
     "NormalizeReward": "Write `normalize: true`, whose statistics are saved with the policy.",
@@ -30,19 +31,23 @@ _INSTEAD = {
 }
 
 
+def _bare(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
 def library_name(name: str) -> str | None:
     """The full name of a library wrapper, which may be written without its module and in any letter case."""
-    return next((full for full in LIBRARY_WRAPPERS if full.lower() in (name.lower(), _PREFIX + name.lower())), None)
+    return next((full for full in LIBRARY_WRAPPERS if name.lower() in (full.lower(), _bare(full).lower())), None)
 
 
 def find_wrapper(name: str, imports: Imports) -> Any:
     """Raises LookupError with a message for the user."""
     if full := library_name(name):
-        return getattr(gym.wrappers, full.removeprefix(_PREFIX))
+        return getattr(LIBRARY_WRAPPERS[full], _bare(full))
     if own := imports.find_class(name, gym.Wrapper):
         return own
-    bare = name.rpartition(".")[2]
-    close = suggest(bare, [full.removeprefix(_PREFIX) for full in LIBRARY_WRAPPERS])
+    bare = _bare(name)
+    close = suggest(bare, map(_bare, LIBRARY_WRAPPERS))
     hint = f" {_INSTEAD[bare]}" if bare in _INSTEAD else f"{close} For one of your own, list its file under `imports`."
     raise LookupError(f"{name} is not a wrapper that a recipe may use.{hint}")
 
