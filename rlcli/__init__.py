@@ -5,9 +5,37 @@ from typing import TYPE_CHECKING, Any
 from rlcli.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from rlcli.api import evaluate, export, load, load_reward, record, resume, train
+    from rlcli.api import (
+        evaluate,
+        export,
+        import_zoo,
+        load,
+        load_reward,
+        pack,
+        record,
+        report,
+        reproduce,
+        resume,
+        sweep,
+        train,
+    )
 
-__all__ = ["InputError", "RunError", "evaluate", "export", "load", "load_reward", "record", "resume", "train"]
+__all__ = [
+    "InputError",
+    "RunError",
+    "evaluate",
+    "export",
+    "import_zoo",
+    "load",
+    "load_reward",
+    "pack",
+    "record",
+    "report",
+    "reproduce",
+    "resume",
+    "sweep",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -32,6 +32,10 @@ class InputError(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+class UntrustedError(InputError):
+    """A file cannot be opened without running code in it."""
+
+
 class SettingError(Exception):
     """A setting cannot work. The compiler adds the file and line of `key`, a dotted path within the section."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
@@ -28,6 +29,18 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Makes the folders above it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def stays_inside(name: str) -> bool:
+    """Whether a relative path from an outside source names something inside its folder, on any system."""
+    return not re.search(r"[\\:\0]", name) and not {"", ".", ".."} & set(name.split("/"))
 
 
 def flush(path: Path) -> None:

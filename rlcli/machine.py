@@ -1,10 +1,15 @@
 """What this machine offers."""
 
+import os
 from pathlib import Path
 
 import psutil
 
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def usable_cores() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
 
 
 def total_memory() -> int:

@@ -10,6 +10,7 @@ class Stream(IntEnum):
     TRAINING = 1
     EVALUATION = 2
     RECORDING = 3
+    SEARCH = 4
 
 
 def derive_seed(seed: int, *path: int, bits: int = 32) -> int:

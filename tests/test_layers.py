@@ -4,8 +4,10 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "cli",
-    "experiments",
     "api",
+    "reports",
+    "experiments",
+    "zoo",
     "plugin",
     "runs",
     "compiler",

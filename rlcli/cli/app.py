@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from rlcli.cli import catalog, check, doctor, train, use, verify
+from rlcli.cli import catalog, check, doctor, share, sweep, train, use, verify
 from rlcli.cli.failures import guarded
 
 app = typer.Typer(
@@ -25,7 +25,12 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "eval": use.evaluate,
     "record": use.record,
     "export": use.export,
+    "report": share.report,
+    "pack": share.pack,
+    "reproduce": share.reproduce,
+    "sweep": sweep.sweep,
     "verify": verify.verify,
+    "import-zoo": share.import_zoo,
     "new": catalog.new,
     "list": catalog.list_components,
     "schema": catalog.schema,

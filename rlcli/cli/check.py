@@ -24,14 +24,14 @@ def check(
     """Validate recipes, and show what they would build."""
     from rlcli.cli.output import say, show_json, show_rows, stdout_reserved
     from rlcli.cli.variations import match_as_json
-    from rlcli.runs.gate import check_recipe
+    from rlcli.experiments.sweeping import check_with_sweep
 
     problems: list[Problem] = []
     reports = []
     for recipe in recipes:
         try:
             with stdout_reserved():
-                pipeline = check_recipe(recipe, overrides or (), trust_code=trust_code)
+                pipeline, sweep = check_with_sweep(recipe, overrides or (), trust_code)
         except InputError as error:
             problems += error.problems
             continue
@@ -40,6 +40,7 @@ def check(
         reports.append(
             {"recipe": recipe, "resolved": None if unverified else pipeline.recipe(), "unverified": unverified}
             | ({"randomization": matched} if any(matched.values()) else {})
+            | ({"sweep": sweep} if sweep else {})
         )
         if as_json:
             continue
@@ -52,7 +53,12 @@ def check(
                 indent="    " if len(pipeline.stages) > 1 else "  ",
             )
         start = f", starting from {header.init}" if header.init else ""
-        say(f"  seed {header.seed}, device {header.device}, threads {header.threads}{start}", "dim")
+        seeds = f"seeds {', '.join(map(str, header.seeds))}" if header.seeds else f"seed {header.seed}"
+        say(f"  {seeds}, device {header.device}, threads {header.threads}{start}", "dim")
+        if sweep:
+            count = f"{len(sweep['recipes']):,} recipe{'s' * (len(sweep['recipes']) > 1)}, in {sweep['runs']:,} runs"
+            say(f"  That is the first of its sweep, which has {count}.")
+            show_rows([(place,) for place in sweep["recipes"] if place], indent="    ")
         if unverified:
             say("  Not verified without --trust-code, which runs the recipe's imports:", "yellow")
             show_rows([(what,) for what in unverified], indent="    ")

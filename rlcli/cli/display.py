@@ -32,6 +32,9 @@ class PlainDisplay(Observer):
         self.title, self.latest_return, self.unit = "", "", "step"
         self.first = self.done = self.total = 0
         self.started = self.last_line = time.monotonic()
+        # Of several runs.
+        self.folder, self.queued, self.ended = Path(), 0, 0
+        self.running: dict[Path, _OneOfSeveral] = {}
 
     def say(self, text: str, style: str = "") -> None:
         # Through the live panel's own console, which keeps the panel below the lines.
@@ -59,10 +62,15 @@ class PlainDisplay(Observer):
     def progressed(self, done: int) -> None:
         self.done = done
 
+    def speed(self) -> float:
+        return (self.done - self.first) / max(time.monotonic() - self.started, 1e-9)
+
+    def time_left(self) -> str:
+        speed = self.speed()
+        return f"{timedelta(seconds=round(max(self.total - self.done, 0) / speed)) if speed else '-:--:--'} left"
+
     def pace(self) -> str:
-        speed = (self.done - self.first) / max(time.monotonic() - self.started, 1e-9)
-        left = timedelta(seconds=round(max(self.total - self.done, 0) / speed)) if speed else "-:--:--"
-        return f"{self.done:,}/{self.total:,} {self.unit}s  {speed:,.0f}/s  {left} left"
+        return f"{self.done:,}/{self.total:,} {self.unit}s  {self.speed():,.0f}/s  {self.time_left()}"
 
     def logged_earlier(self, row: dict[str, Any]) -> None:
         if row.get("return_mean") not in (None, ""):
@@ -78,6 +86,39 @@ class PlainDisplay(Observer):
         for name, score in scores.items():
             where = f" in {name}" if len(scores) > 1 else ""
             self.say(f"Evaluation at step {step:,}{where}: {describe_score(score)}")
+
+    def runs_queued(self, folder: Path, count: int) -> None:
+        if not self.queued:
+            self.say(f"Training in {folder}")
+        self.folder, self.queued = folder, self.queued + count
+
+    def run_started(self, run: Path) -> Observer:
+        self.running[run] = _OneOfSeveral(self, str(run.relative_to(self.folder)))
+        return self.running[run]
+
+    def run_ended(self, run: Path, outcome: str) -> None:
+        self.running.pop(run, None)
+        self.ended += 1
+        style = "red" if outcome.startswith("failed") else ""
+        self.say(
+            f"{run.relative_to(self.folder)} {outcome.removesuffix('.')}. {self.ended} of {self.queued} have ended.",
+            style,
+        )
+
+
+class _OneOfSeveral(PlainDisplay):
+    def __init__(self, whole: PlainDisplay, name: str) -> None:
+        super().__init__()
+        self.whole, self.name = whole, name
+
+    def say(self, text: str, style: str = "") -> None:
+        # The live panel shows its progress, and so only its notes are lines.
+        if style or not isinstance(self.whole, LiveDisplay):
+            self.whole.say(f"{self.name}: {text}", style)
+
+    def stage_started(self, run: Path, title: str, done: int, total: int, unit: str) -> None:
+        self.first, self.done, self.total, self.unit = done, done, total, unit
+        self.started = self.last_line = time.monotonic()
 
 
 class LiveDisplay(PlainDisplay):
@@ -102,7 +143,19 @@ class LiveDisplay(PlainDisplay):
     def playing(self, scenario: str, done: int, total: int) -> None:
         self.episodes = f"Playing episode {done + 1} of {total}" if done < total else ""
 
+    def _of_several(self) -> RenderableType:
+        rows, running = Table.grid(padding=(0, 2)), list(self.running.values())
+        for run in running[: max(self.console.height - 4, 1)]:
+            figures = f"{run.time_left()}  {run.latest_return}" if run.total else "starting"
+            cells = plain(run.name), ProgressBar(run.total or 1, run.done, width=12), plain(figures)
+            rows.add_row(*cells)
+        for column in rows.columns:
+            column.no_wrap = True
+        return Group(plain(""), rows, plain(f"{len(running)} training, {self.ended} of {self.queued} ended", "dim"))
+
     def __rich__(self) -> RenderableType:
+        if self.queued:
+            return self._of_several()
         if not self.title:
             return plain(self.episodes or "Starting", "dim")
         bar = Table.grid(padding=(0, 2))

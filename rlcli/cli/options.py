@@ -16,7 +16,9 @@ def complete_recipe(incomplete: str) -> list[str]:
     return [name for name in (*bundled_recipes(), *nearby) if name.startswith(incomplete)]
 
 
-Run = Annotated[Path, typer.Argument(help="A run's folder, such as runs/latest.", show_default=False)]
+Run = Annotated[
+    Path, typer.Argument(help="A run's folder, such as runs/latest, a bundle or an SB3 zip.", show_default=False)
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe, such as algorithm.gamma=0.98."),
@@ -29,7 +31,19 @@ TrialOverrides = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
-TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the Python in someone else's `imports`.")]
+TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run someone else's `imports`, or open a pickle.")]
+Recipe = Annotated[
+    str, typer.Argument(help="A YAML file, or a bundled name.", autocompletion=complete_recipe, show_default=False)
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to train in. Default: a new one in runs/.")]
+Continue = Annotated[bool, typer.Option("--continue", help="Start, or resume if --out holds this recipe's runs.")]
+Seeds = Annotated[int | None, typer.Option(metavar="N", help="Train seeds 0 to N - 1, side by side.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Runs at a time. Default: as many as fit.")]
+Ray = Annotated[
+    str | None, typer.Option(metavar="local|ADDRESS", help="Train on Ray: a new cluster, or one that is up.")
+]
+Index = Annotated[int | None, typer.Option(metavar="N", help="Start or resume only run N, as one job of an array.")]
+Track = Annotated[list[str] | None, typer.Option(metavar="wandb|mlflow", help="Send the logs there too.")]
 Checkpoint = Annotated[str, typer.Option(metavar="last|best", help="Which of the run's policies to use.")]
 Stage = Annotated[str | None, typer.Option(metavar="NAME", help="Use an earlier stage's policy.")]
 Episodes = Annotated[int | None, typer.Option(metavar="N", help="Episodes to play. Default: the recipe's.")]

@@ -1,13 +1,11 @@
 """`rlcli train`."""
 
-import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rlcli.cli import options
-from rlcli.cli.failures import FAILED
 from rlcli.errors import InputError
 
 
@@ -19,15 +17,16 @@ def train(
         ),
     ] = None,
     overrides: options.Overrides = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: a new one in runs/.")
-    ] = None,
+    seeds: options.Seeds = None,
+    out: options.Out = None,
     resume: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Go on with a stopped run; with --set steps=N, a finished one.")
     ] = None,
-    or_resume: Annotated[
-        bool, typer.Option("--continue", help="Start, or resume if --out holds this recipe's run.")
-    ] = False,
+    or_resume: options.Continue = False,
+    jobs: options.Jobs = None,
+    ray: options.Ray = None,
+    index: options.Index = None,
+    track: options.Track = None,
     force: options.Force = False,
     trust_code: options.TrustCode = False,
     as_json: options.Json = False,
@@ -35,36 +34,20 @@ def train(
     """Train a recipe, and evaluate its policy."""
     from rlcli import api
     from rlcli.cli.display import showing_progress
-    from rlcli.cli.output import say, show_json, show_rows
-    from rlcli.cli.results import show_result
+    from rlcli.cli.results import conclude
 
     with showing_progress() as observer:
-        if resume and not (recipe or out or or_resume or force):
-            result = api.resume(resume, overrides=overrides or (), trust_code=trust_code, observer=observer)
+        shared: dict[str, Any] = {"overrides": overrides or (), "jobs": jobs, "ray": ray, "track": track or ()}
+        shared |= {"trust_code": trust_code, "observer": observer}
+        if resume and not (recipe or out or or_resume or force) and seeds is None and index is None:
+            result = api.resume(resume, **shared)
         elif resume:
-            raise InputError(
-                "--resume takes all it needs from the run. Leave out RECIPE, --out, --continue and --force."
-            )
+            unwanted = "RECIPE, --seeds, --out, --continue, --index and --force"
+            raise InputError(f"--resume takes all it needs from the run. Leave out {unwanted}.")
         elif recipe:
-            flags = {"or_resume": or_resume, "force": force, "trust_code": trust_code}
-            result = api.train(recipe, overrides=overrides or (), out=out, observer=observer, **flags)
+            result = api.train(recipe, seeds=seeds, out=out, or_resume=or_resume, force=force, index=index, **shared)
         else:
             raise InputError(
                 "Name a recipe, as in `rlcli train cartpole-ppo`, or a run with --resume. See `rlcli list`."
             )
-    if as_json:
-        show_json(result.as_json())
-    else:
-        show_result(result)
-        latest = result.run.with_name("latest") if result.run.name else result.run
-        run = shlex.quote(str(latest if latest.resolve() == result.run.resolve() else result.run))
-        say("\nNext:", "bold")
-        suggestions = [
-            (f"rlcli eval {run} --video policy.mp4", "# film it"),
-            (f"rlcli export {run} --out policy.onnx", "# use it elsewhere"),
-            (f"rlcli train --resume {run} --set steps={result.steps}", "# train as long again"),
-            (f"tensorboard --logdir {run}/tensorboard", "# see the curves"),
-        ]
-        show_rows(suggestions, indent="  ")
-    if result.shortfalls:
-        raise typer.Exit(FAILED)
+    conclude(result, as_json)

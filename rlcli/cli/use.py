@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from rlcli.cli import options
-from rlcli.cli.failures import FAILED
 
 
 def evaluate(
@@ -39,7 +38,7 @@ def evaluate(
     from rlcli import api
     from rlcli.cli.display import showing_progress
     from rlcli.cli.output import say, show_json
-    from rlcli.cli.results import show_result
+    from rlcli.cli.results import exit_if_short, show_result
 
     with showing_progress() as observer:
         result = api.evaluate(
@@ -66,8 +65,7 @@ def evaluate(
         show_result(result)
         if written:
             say(f"Wrote {' and '.join(written.values())}")
-    if result.shortfalls:
-        raise typer.Exit(FAILED)
+    exit_if_short(result)
 
 
 def record(

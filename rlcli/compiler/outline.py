@@ -9,7 +9,7 @@ from rlcli.recipe.environment import Environment
 from rlcli.recipe.merging import merge, without_claims
 from rlcli.recipe.models import FIRST_STAGE, MAX_STAGES, STAGE_KEYS, Header, Stage
 
-_TOP_KEYS = (*Header.model_fields, *STAGE_KEYS, "stages", "extends")
+_TOP_KEYS = (*Header.model_fields, *STAGE_KEYS, "stages", "extends", "sweep")
 _HINTS = {"env": "environment", "algo": "algorithm", "n_timesteps": "steps", "total_timesteps": "steps"}
 
 
@@ -19,6 +19,11 @@ def read_header(document: Document, checker: Checker) -> Header:
         hint = f" Did you mean {_HINTS[key]}?" if key in _HINTS else suggest(key, _TOP_KEYS)
         hint = " Write it under `environment`." if key in Environment.model_fields else hint
         checker.refuse(document, [key], f"a recipe has no such key.{hint}")
+    if document.get("sweep") is not None:
+        message = "is for `rlcli sweep`. To use the recipe without it, pass --set sweep=null."
+        checker.refuse(document, ["sweep"], message)
+    if "seed" in document and document.get("seeds") is not None:
+        checker.refuse(document, ["seeds"], "takes the place of `seed`. Keep one.")
     written = document.only(*Header.model_fields)
     sound = [key for key in written if checker.validated(Header.model_validate, written.only(key), document)]
     header = Header.model_validate(written.only(*sound))

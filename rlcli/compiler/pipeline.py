@@ -9,7 +9,7 @@ from rlcli.compiler.outline import read_header, stage_documents
 from rlcli.compiler.resources import default_threads, resource_problems
 from rlcli.compiler.roles import as_used, refuse_unused
 from rlcli.compiler.stages import StagePlan, checked_algorithm, compile_stage
-from rlcli.errors import InputError
+from rlcli.errors import InputError, UntrustedError
 from rlcli.policies.card import read_card
 from rlcli.recipe.loading import LoadedRecipe
 from rlcli.recipe.models import Header, resolved_recipe
@@ -43,7 +43,10 @@ def compile_recipe(loaded: LoadedRecipe, services: Services, disk: Path | None =
             init = services.find_policy(Path(header.init))
             policy = read_card(init)
         except InputError as error:
-            checker.refuse(document, ["init"], str(error))
+            if isinstance(error, UntrustedError) and not services.run_code:
+                checker.cannot_verify(f"whether the policy in {Path(header.init).name} fits")
+            else:
+                checker.refuse(document, ["init"], str(error))
 
     if "stages" in document and isinstance(base := document.get("algorithm"), dict) and "name" in base:
         # Every stage may name another algorithm, which would leave this one unread.

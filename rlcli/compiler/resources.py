@@ -1,13 +1,12 @@
 """What a pipeline needs of the machine."""
 
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rlcli.compiler.stages import StagePlan
 from rlcli.errors import Problem
-from rlcli.machine import total_memory
+from rlcli.machine import total_memory, usable_cores
 
 # Below about this many multiplications in a minibatch, waking a second thread costs more than it saves.
 _WORTH_THREADS = 4_000_000
@@ -19,8 +18,13 @@ _PLAYED_STEP_BYTES = 600
 def default_threads(stages: Sequence[StagePlan]) -> int:
     is_large = any(stage.settings.algorithm.update_size(stage.task) >= _WORTH_THREADS for stage in stages)
     wanted = max([_MOST_THREADS if is_large else 1, *(stage.task.stepping_threads for stage in stages)])
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, wanted)
+    return min(usable_cores(), wanted)
+
+
+def memory_needed(stages: Sequence[StagePlan]) -> int:
+    """For experience and models, in the stage that needs most."""
+    steps = sum(stage.settings.steps for stage in stages)
+    return max(s.settings.algorithm.buffer_bytes(s.task, steps) + s.task.copy_bytes * s.task.n_envs for s in stages)
 
 
 def resource_problems(stages: Sequence[StagePlan], folder: Path | None) -> Iterator[Problem]:

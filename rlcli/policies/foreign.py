@@ -1,5 +1,6 @@
 """A model that SB3 or sb3-contrib saved, as an expert. Opening one unpickles it."""
 
+import inspect
 import pickle
 import warnings
 from pathlib import Path
@@ -21,13 +22,7 @@ def normalizer_beside(path: Path) -> Path | None:
 
 class SB3Expert:
     def __init__(self, path: Path, task: TaskFacts, deterministic: bool) -> None:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                self.policy = _policy_in(path)
-            beside = normalizer_beside(path)
-            self.normalizer = beside and pickle.loads(beside.read_bytes())
-        except FOREIGN_ERRORS as error:
-            raise InputError(f"{path} cannot be opened as an SB3 model: {describe(error)}") from error
+        _, self.policy, self.normalizer = open_model(path)
         self.form, self.actions = task.observations, task.actions
         self.masked = type(self.policy).__name__.startswith("Maskable")
         self.memory: list[np.ndarray] = []
@@ -60,13 +55,30 @@ class SB3Expert:
         return self.actions.cast(actions)
 
 
-def _policy_in(path: Path) -> Any:
-    """The policy alone, since a zip does not name its algorithm."""
+def open_model(path: Path) -> tuple[dict[str, Any], Any, Any]:
+    """The model's attributes, its policy, and any VecNormalize beside it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            data, policy = _policy_in(path)
+        beside = normalizer_beside(path)
+        normalizer = beside and pickle.loads(beside.read_bytes())
+    except FOREIGN_ERRORS as error:
+        raise InputError(f"{path} cannot be opened as an SB3 model: {describe(error)}") from error
+    # An on-policy model keeps this only under VecNormalize. An off-policy one shows no sign.
+    if not normalizer and "buffer_size" not in data and data.get("_last_original_obs") is not None:
+        raise InputError(
+            f"{path} was trained under VecNormalize. Put its file beside it, as {normalizer_path(path).name}."
+        )
+    return data, policy, normalizer
+
+
+def _policy_in(path: Path) -> tuple[dict[str, Any], Any]:
+    """Not the whole model, since a zip does not name its algorithm."""
     data, weights, _ = load_from_zip_file(path, device="cpu")
     assert data is not None
-    scheduled = "learning_rate" in data and "delta_std" not in data
+    scheduled = "lr_schedule" in inspect.signature(data["policy_class"]).parameters
     arguments = ({"lr_schedule": lambda _: 0.0} if scheduled else {}) | data["policy_kwargs"]
     arguments |= {"use_sde": True} if data.get("use_sde") else {}
     policy = data["policy_class"](data["observation_space"], data["action_space"], **arguments)
     policy.load_state_dict(weights["policy"])
-    return policy
+    return data, policy

@@ -6,6 +6,7 @@ from typing import Any
 from rlcli.errors import Problem
 
 KeyPath = Sequence[str | int]
+SCHEDULES = {"linear", "exponential", "cosine", "piecewise"}
 
 
 class Document(dict[Any, Any]):
@@ -54,3 +55,12 @@ def as_document(value: Any, place: str) -> Any:
     if isinstance(value, list | tuple):
         return [as_document(item, place) for item in value]
     return value
+
+
+def flattened(value: Any, prefix: str = "") -> dict[str, Any]:
+    """By dotted key, as `--set` takes them. Stages are under their names. A list or a schedule is one value."""
+    if prefix == "stages." and isinstance(value, list) and all(isinstance(stage, dict) for stage in value):
+        value = {stage.get("name", index): stage for index, stage in enumerate(value)}
+    if not isinstance(value, dict) or value.keys() <= SCHEDULES:
+        return {prefix.removesuffix("."): value}
+    return {key: leaf for name, item in value.items() for key, leaf in flattened(item, f"{prefix}{name}.").items()}

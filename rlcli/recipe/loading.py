@@ -19,7 +19,7 @@ RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
 
 MAX_EXTENDS = 16
-_KEEP_THE_CLAIM = {"seed", "engine", "device", "threads"}
+_KEEP_THE_CLAIM = {"seed", "seeds", "engine", "device", "threads"}
 
 
 @dataclass
@@ -55,7 +55,7 @@ def load_recipe(source: RecipeSource, overrides: Overrides = ()) -> LoadedRecipe
     loaded = LoadedRecipe(Document())
     if isinstance(source, Mapping):
         name = "recipe"
-        document = _extend(tidy(as_document(_as_data(source), name), Path.cwd(), loaded.problems), Path(), [], loaded)
+        document = extend(tidy(as_document(_as_data(source), name), Path.cwd(), loaded.problems), Path(), [], loaded)
     else:
         try:
             path = find_recipe(source)
@@ -65,22 +65,31 @@ def load_recipe(source: RecipeSource, overrides: Overrides = ()) -> LoadedRecipe
     if "name" not in document:
         document.put("name", name, document.place)
     changes = parse_overrides(overrides, loaded.problems)
+    loaded.document = changed(document, changes)
+    return loaded
+
+
+def changed(document: Document, changes: Sequence[Document]) -> Document:
     if any(key not in _KEEP_THE_CLAIM for change in changes for key in change):
         document = without_claims(document)
     for change in changes:
         if "extends" in change:
             raise InputError(Problem("cannot be set from here. Write it in the recipe.", "extends", "--set"))
         document = apply_override(document, change)
-    loaded.document = document
-    return loaded
+    return document
+
+
+def as_texts(overrides: Overrides) -> Sequence[str]:
+    if isinstance(overrides, Mapping):
+        return [f"{key}={json.dumps(_as_data(value), ensure_ascii=False)}" for key, value in overrides.items()]
+    return [overrides] if isinstance(overrides, str) else overrides
 
 
 def parse_overrides(overrides: Overrides, problems: list[Problem]) -> list[Document]:
-    if isinstance(overrides, Mapping):
-        overrides = [f"{key}={json.dumps(_as_data(value), ensure_ascii=False)}" for key, value in overrides.items()]
-    elif isinstance(overrides, str):
-        overrides = [overrides]
-    changes = [parse_override(text, problems) for text in overrides]
+    return in_order([parse_override(text, problems) for text in as_texts(overrides)])
+
+
+def in_order(changes: Sequence[Document]) -> list[Document]:
     # Naming another component starts afresh, which must not discard a setting given earlier on the line.
     return sorted(changes, key=_depth_of_name)
 
@@ -117,13 +126,13 @@ def _read(path: Path, chain: list[Path], loaded: LoadedRecipe) -> Document:
         found = "is empty" if written is None else "is not a mapping of keys to values"
         raise InputError(Problem(f"{found}. A recipe needs `environment`, `algorithm` and `steps`.", place=label))
     document = tidy(written, path.parent, loaded.problems)
-    extended = _extend(document, path.parent, [*chain, path.resolve()], loaded)
+    extended = extend(document, path.parent, [*chain, path.resolve()], loaded)
     if "imports" in document:
         loaded.imports_file = path
     return extended
 
 
-def _extend(document: Document, folder: Path, chain: list[Path], loaded: LoadedRecipe) -> Document:
+def extend(document: Document, folder: Path, chain: list[Path], loaded: LoadedRecipe) -> Document:
     name = document.get("extends")
     if name is None:
         return document.without("extends")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rlcli.errors import InputError, Problem
-from rlcli.recipe.document import Document, KeyPath
+from rlcli.recipe.document import SCHEDULES, Document, KeyPath
 from rlcli.recipe.draws import SHAPES
 from rlcli.recipe.robot import Declared
 from rlcli.recipe.yaml_text import MAX_DEPTH, parse_yaml
@@ -21,6 +21,8 @@ def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) 
         return [tidy(item, folder, problems, path) for item in value]
     if not isinstance(value, Document):
         return _anchored(value, folder, path)
+    if tuple(path[:1]) == ("sweep",) and path[-1] in ("variants", "grid", "space"):
+        return _tidy_choices(value, folder, problems, are_recipes=path[-1] == "variants")
     own_names = "kwargs" in path or "features_extractor_kwargs" in path or tuple(path[-1:]) == ("scenarios",)
     # The parts of a Dict observation.
     own_names = own_names or ("demonstrations" in path and path[-1] == "observations")
@@ -39,6 +41,17 @@ def tidy(value: Any, folder: Path, problems: list[Problem], path: KeyPath = ()) 
     return result
 
 
+def _tidy_choices(choices: Document, folder: Path, problems: list[Problem], are_recipes: bool) -> Document:
+    """A sweep's values, each tidied as it would be at the place in a recipe that it is for."""
+    result = choices.without()
+    for key, value in choices.items():
+        result[key] = tidy(value, folder, problems, () if are_recipes else tuple(str(key).lower().split(".")))
+        parent = result[key].get("extends") if are_recipes and isinstance(value, Document) else None
+        if isinstance(parent, str) and os.path.exists(folder / parent):  # noqa: PTH110
+            result[key]["extends"] = str(folder.resolve() / parent)
+    return result
+
+
 def _names_a_robots_parts(path: KeyPath) -> bool:
     section, key = ("", "", *path)[-2:]
     return key in ("commands", "rewards", "at_most") or section in ("actions", "reset")
@@ -48,7 +61,7 @@ def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
     if not isinstance(value, str):
         return value
     target = folder / Path(value).expanduser() if value.startswith("~/") else folder / value
-    names_a_model = tuple(path[-2:]) == ("kwargs", "xml_file") or (path[-1] == "model" and "kwargs" not in path)
+    names_a_model = tuple(path[-2:]) == ("kwargs", "xml_file") or ("model" in path[-1:] and "kwargs" not in path)
     is_path = (
         tuple(path) == ("init",)
         or (tuple(path) == ("imports",) and value.endswith(".py"))
@@ -87,7 +100,7 @@ def _starts_afresh(key: str, below: Document, value: Document) -> bool:
         return bool(SOURCES & set(value) and SOURCES & set(below) - set(value))
     if key in ("algorithm", "student", "reward"):
         return "name" in value and "name" in below and plain_name(value["name"]) != plain_name(below["name"])
-    shapes = {"linear", "exponential", "cosine", "piecewise", *SHAPES}
+    shapes = {*SCHEDULES, *SHAPES}
     return bool(shapes & set(value) and shapes & set(below))
 
 
@@ -115,16 +128,20 @@ def parse_override(text: str, problems: list[Problem]) -> Document:
     keys = dotted.strip().split(".")
     if not equals or not all(keys) or len(keys) > MAX_DEPTH:
         raise InputError(Problem(f"{text!r} is not KEY=VALUE, such as algorithm.gamma=0.98.", place="--set"))
-    value = parse_yaml(written, "--set", problems, numbered=False)
+    return fragment(keys, parse_yaml(written, "--set", problems, numbered=False), "--set", problems)
+
+
+def fragment(keys: list[str], value: Any, place: str, problems: list[Problem]) -> Document:
+    """The recipe that holds only this value, under these keys."""
     for key in reversed(keys):
         inner, value = value, Document()
-        value.put(key, inner, "--set")
+        value.put(key, inner, place)
     return tidy(value, Path.cwd(), problems)
 
 
 def overlay(document: Document, over: Document) -> Document:
     """As `merge`, and a key also takes the place of the same key in each stage, which would otherwise hide it."""
-    result = merge(document, over)
+    result = merge(document.without("seed", "seeds") if over.keys() & {"seed", "seeds"} else document, over)
     if "stages" not in over and isinstance(stages := result.get("stages"), list):
         shared = over.without("name")
         result["stages"] = [merge(s, _also_in(shared, s)) if isinstance(s, Document) else s for s in stages]

@@ -10,8 +10,9 @@ from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.recipe.demonstrations import DemonstrationSettings
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.evaluation import Evaluation
-from rlcli.recipe.fields import Count, Integer, Name, Settings, Text
+from rlcli.recipe.fields import Count, Name, Settings, Text, unless_given
 from rlcli.recipe.randomization import Randomization
+from rlcli.recipe.seeds import Seed, Seeds
 from rlcli.rewards.settings import RewardSettings, validate_reward
 
 FIRST_STAGE = "main"
@@ -22,8 +23,11 @@ class Header(Settings):
     name: Text = Field("recipe", min_length=1, max_length=200, description="Names the run. Default: the file's stem.")
     description: Text | None = Field(None, description="What the recipe is for.")
     imports: list[str] = Field([], description="Your own Python: `.py` files or module names, run before training.")
-    init: str | None = Field(None, description="A run, or one of its checkpoints, whose policy training starts from.")
-    seed: Integer = Field(0, ge=0, lt=2**63, description="Every random stream derives from it.")
+    init: str | None = Field(
+        None, description="A run, checkpoint, bundle or SB3 zip whose policy training starts from."
+    )
+    seed: Seed = Field(0, description="Every random stream derives from it.")
+    seeds: Seeds | None = unless_given("A run for each: how many, from 0, or a list. It takes the place of `seed`.")
     engine: Literal["auto", "reference"] = Field(
         "auto",
         description="`auto` is the fast engine where it applies. `reference` is SB3's own collection and update code.",

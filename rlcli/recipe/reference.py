@@ -78,6 +78,8 @@ def _references(node: Any) -> Iterator[dict[str, Any]]:
 
 
 def _takes(node: dict[str, Any]) -> str:
+    if not node:
+        return "any value"
     if "$ref" in node:
         return f"[{_target(node)}](#{_target(node).lower().replace(' ', '-')})"
     if "anyOf" in node:

@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from rlcli import registry
 from rlcli.recipe.environment import Environment
 from rlcli.recipe.models import MAX_STAGES, STAGE_KEYS, Header, Stage
+from rlcli.recipe.sweep import Sweep
 
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 # Editors read 100_000 as text.
@@ -48,7 +49,7 @@ def recipe_schema() -> dict[str, Any]:
     kinds = {catalog.base_name: catalog for catalog in registry.CATALOGS.values()}
     found = {base: {name: catalog.find(name) for name in catalog.names()} for base, catalog in kinds.items()}
     components = [model for models in found.values() for model in models.values()]
-    models = [(model, "validation") for model in (Header, Stage, *components)]
+    models = [(model, "validation") for model in (Header, Stage, Sweep, *components)]
     references, bundle = models_json_schema(models, schema_generator=_Generator)  # type: ignore[arg-type]
     definitions = bundle["$defs"]
     definitions |= {base: _choice(models, references) for base, models in found.items()}
@@ -68,6 +69,7 @@ def recipe_schema() -> dict[str, Any]:
             "maxItems": MAX_STAGES,
             "description": "Steps of training that follow one another, each merged over the recipe.",
         },
+        "sweep": {"anyOf": [_reference("Sweep"), {"type": "null"}], "description": "Variations, for `rlcli sweep`."},
     }
     schema = {"$schema": GenerateJsonSchema.schema_dialect, "title": "rlcli recipe", "type": "object"}
     return _for_editors(schema | {"properties": properties, "additionalProperties": False, "$defs": definitions})

@@ -47,9 +47,9 @@ def _plain_scalar(text: str) -> Any:
 class _Builder:
     """Builds from parser events, so that a limit stops the parser before the rest is read."""
 
-    def __init__(self, text: str, label: str, numbered: bool) -> None:
+    def __init__(self, text: str, label: str, numbered: bool, last_wins: bool) -> None:
         self.events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
-        self.label, self.numbered = label, numbered
+        self.label, self.numbered, self.last_wins = label, numbered, last_wins
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.values = 0
         self.deepest = 0
@@ -125,7 +125,7 @@ class _Builder:
                 inherited += value if isinstance(value, list) else [value]
                 if not all(isinstance(parent, Document) for parent in inherited):
                     raise self.refuse(event, "`<<` merges mappings only.")
-            elif key in own:
+            elif key in own and not self.last_wins:
                 self.problems.append(Problem(f"is repeated from {own.places[key]}. Keep one.", str(key), place))
             else:
                 own.put(key, value, place)
@@ -135,9 +135,11 @@ class _Builder:
         return own
 
 
-def parse_yaml(text: str, label: str, problems: list[Problem], *, numbered: bool = True) -> Any:
+def parse_yaml(
+    text: str, label: str, problems: list[Problem], *, numbered: bool = True, last_wins: bool = False
+) -> Any:
     """Adds to `problems` the faults that leave the text readable, and raises on the others."""
-    builder = _Builder(text, label, numbered)
+    builder = _Builder(text, label, numbered, last_wins)
     try:
         value = builder.document()
     except MarkedYAMLError as error:
@@ -151,7 +153,7 @@ def parse_yaml(text: str, label: str, problems: list[Problem], *, numbered: bool
     return value
 
 
-def read_yaml(path: Path, label: str, problems: list[Problem]) -> Any:
+def read_yaml(path: Path, label: str, problems: list[Problem], *, last_wins: bool = False) -> Any:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -163,7 +165,7 @@ def read_yaml(path: Path, label: str, problems: list[Problem]) -> Any:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(Problem("not UTF-8 text. Save the file as UTF-8.", place=f"{label}:{line}")) from None
-    return parse_yaml(text, label, problems)
+    return parse_yaml(text, label, problems, last_wins=last_wins)
 
 
 def dump_yaml(data: Any) -> str:

@@ -12,7 +12,7 @@ from rlcli import files
 from rlcli.errors import InputError, suggest
 from rlcli.policies.card import POLICY_FILE, read_card
 from rlcli.runs.folder import Run
-from rlcli.runs.scores import Score
+from rlcli.runs.scores import Result, Score
 
 KINDS = ("last", "best")
 PROGRESS_FILE = "progress.json"
@@ -58,6 +58,11 @@ class Progress(BaseModel):
     @property
     def step(self) -> int:
         return self.earlier_steps + self.done
+
+    def result(self, run: Path) -> Result:
+        """Of the latest stage that has ended."""
+        *earlier, last = self.results
+        return Result(run, last.name, last.step, last.scores, self.exact, {each.name: each.scores for each in earlier})
 
 
 class Checkpoints:

@@ -1,5 +1,6 @@
 """A run's folder: making one, opening one, and holding it against other writers."""
 
+import csv
 import json
 import os
 import re
@@ -17,12 +18,25 @@ from rlcli.errors import InputError, suggest
 from rlcli.runs.manifest import FORMAT_VERSION, Manifest
 
 MANIFEST, RECIPE, INPUTS, LOCK = "manifest.json", "recipe.yaml", "inputs", ".lock"
+METRICS, EVALUATIONS = "metrics.csv", "evaluations.csv"
+# It lists the runs of a folder that holds several.
+EXPERIMENT = "experiment.json"
 DEFAULT_PARENT = Path("runs")
-_CONTENTS = (MANIFEST, RECIPE, INPUTS, "checkpoints", "tensorboard", "metrics.csv", "evaluations.csv")
+_CONTENTS = (MANIFEST, RECIPE, INPUTS, "checkpoints", "tensorboard", METRICS, EVALUATIONS)
 
 
 def is_run(path: Path) -> bool:
     return os.path.isfile(path / MANIFEST) and os.path.isfile(path / RECIPE)  # noqa: PTH113 (false for any unusable name)
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    """Without a last row that a kill, or training itself, has left half written."""
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(line for line in file if line.endswith("\n")))
+
+
+def evaluated_returns(run: Path, scenario: str) -> list[float]:
+    return [float(row["return_mean"]) for row in read_table(run / EVALUATIONS) if row["scenario"] == scenario]
 
 
 @dataclass
@@ -35,6 +49,9 @@ class Run:
         path = Path(written)
         if path.parent.name == "checkpoints" and is_run(path.parents[1]):
             raise InputError(f"{path} is a checkpoint. Name its run: {path.parents[1]} --checkpoint {path.name}")
+        if os.path.isfile(path / EXPERIMENT):  # noqa: PTH113
+            one = next((found.parent for found in sorted(path.rglob(MANIFEST))), path / "seed-0")
+            raise InputError(f"{path} holds several runs. Name one, such as {one}.")
         if not is_run(path):
             nearby = [
                 str(path.with_name(other.parent.name)) for other in path.parent.glob(f"*/{MANIFEST}") if path.name
@@ -125,6 +142,14 @@ def making_way(path: Path) -> Iterator[None]:
         raise
     finally:
         shutil.rmtree(aside, ignore_errors=True)
+
+
+def remove_run(path: Path) -> None:
+    with locked(path), making_way(path):
+        pass
+    (path / LOCK).unlink(missing_ok=True)
+    with suppress(OSError):
+        path.rmdir()
 
 
 def _move_run(source: Path, target: Path) -> None:

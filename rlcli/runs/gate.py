@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from rlcli.compiler.pipeline import Pipeline, compile_recipe
 from rlcli.errors import InputError
 from rlcli.policies.card import PolicyCard
 from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, load_recipe
-from rlcli.runs.checkpoints import find_policy
 from rlcli.runs.folder import INPUTS, MANIFEST, RECIPE, Run
 from rlcli.runs.observer import Observer
+from rlcli.runs.opening import policy_in
 
 
 def listed_imports(loaded: LoadedRecipe) -> list[str]:
@@ -40,7 +41,7 @@ def services(loaded: LoadedRecipe, *, run_code: bool, trust_code: bool, chain: t
         whole = len(pipeline.stages) == len(expert.document.get("stages") or [None])
         return pipeline.stages[-1].card if whole else None
 
-    return Services(find_policy, card_of_recipe, run_code, trust_code)
+    return Services(partial(policy_in, trust_code=trust_code), card_of_recipe, run_code, trust_code)
 
 
 def compile_trusted(loaded: LoadedRecipe, trust_code: bool, disk: Path | None = None) -> Pipeline:
@@ -49,19 +50,25 @@ def compile_trusted(loaded: LoadedRecipe, trust_code: bool, disk: Path | None = 
 
 
 def check_recipe(source: RecipeSource, overrides: Overrides = (), *, trust_code: bool = False) -> Pipeline:
-    loaded = load_recipe(source, overrides)
+    return check_loaded(load_recipe(source, overrides), trust_code)
+
+
+def check_loaded(loaded: LoadedRecipe, trust_code: bool) -> Pipeline:
     return compile_recipe(loaded, services(loaded, run_code=trust_code, trust_code=trust_code), Path())
 
 
-def compile_for_training(
-    source: RecipeSource, overrides: Overrides, trust_code: bool, disk: Path | None, observer: Observer
-) -> Pipeline:
-    loaded = load_recipe(source, overrides)
+def compile_for_training(loaded: LoadedRecipe, trust_code: bool, disk: Path | None, observer: Observer) -> Pipeline:
     if entries := listed_imports(loaded):
         if loaded.imports_file and (loaded.imports_file.parent / MANIFEST).exists():
             trust.require(loaded.imports_file.parent, entries, trust_code)
         observer.running_imports([Path(entry).name for entry in entries])
     return compile_trusted(loaded, trust_code, disk)
+
+
+def require_trust(run: Run, trust_code: bool) -> None:
+    """Raises InputError where resuming it would, for its imports or a pickle."""
+    if not trust_code:
+        compile_trusted(recipe_of(run, False, Observer()), False)
 
 
 def recipe_of(run: Run, trust_code: bool, observer: Observer, own_imports: Any = None) -> LoadedRecipe:

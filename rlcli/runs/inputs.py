@@ -124,16 +124,17 @@ class Inputs:
 
                 members = files_of(model)
                 root = Path(os.path.commonpath([member.parent for member in members]))
-                texts = (member.read_bytes() for member in members if member.suffix.lower() in (".xml", ".urdf"))
-                # A copy of a model that names its files by absolute paths would still read the originals.
-                is_rooted = any(re.search(rb"""(file\w*|dir)\s*=\s*["']/""", text) for text in texts)
-                node[key] = self._keep(model, members, root, in_place=is_rooted)
+                node[key] = self._keep(model, members, root, in_place=is_rooted(members))
 
     def write(self, run: Path) -> None:
         for name, content in self.copies.items():
-            (run / name).parent.mkdir(parents=True, exist_ok=True)
-            with files.replacing(run / name) as temporary:
-                temporary.write_bytes(content)
+            files.write_bytes(run / name, content)
+
+
+def is_rooted(model_files: list[Path]) -> bool:
+    """Whether a model names files by absolute paths, so that a copy of it would still read the originals."""
+    texts = (path.read_bytes() for path in model_files if path.suffix.lower() in (".xml", ".urdf"))
+    return any(re.search(rb"""(file\w*|dir)\s*=\s*["']/""", text) for text in texts)
 
 
 def verify_inputs(run: Run, to_train: bool) -> None:

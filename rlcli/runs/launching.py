@@ -1,7 +1,7 @@
 """Starts a new run, or resumes one."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -9,12 +9,14 @@ from typing import Any
 
 from rlcli import files, trust
 from rlcli.compiler.pipeline import Pipeline
+from rlcli.compiler.resources import memory_needed
 from rlcli.demonstrations.summary import stray_observations
 from rlcli.errors import InputError, Problem
 from rlcli.recipe.document import as_document
-from rlcli.recipe.loading import LoadedRecipe, Overrides, RecipeSource, parse_overrides
+from rlcli.recipe.loading import LoadedRecipe, Overrides, load_recipe, parse_overrides
 from rlcli.recipe.merging import without_claims
 from rlcli.recipe.models import resolved_recipe
+from rlcli.recipe.seeds import first_seed_only
 from rlcli.recipe.yaml_text import dump_yaml, parse_yaml, read_yaml
 from rlcli.runs import folder, gate, preparation
 from rlcli.runs.checkpoints import Checkpoints, Progress
@@ -25,70 +27,92 @@ from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Result
 
 
+def prepare(loaded: LoadedRecipe, trust_code: bool, disk: Path | None, observer: Observer) -> Pipeline:
+    """Compiles a recipe, and gets what it needs before it can train."""
+    return ready(gate.compile_for_training(loaded, trust_code, disk, observer), loaded, trust_code, observer)
+
+
+def ready(pipeline: Pipeline, loaded: LoadedRecipe, trust_code: bool, observer: Observer) -> Pipeline:
+    """Fetches libraries, and trains the experts that are recipes."""
+    preparation.fetch_libraries(pipeline, observer)
+    for stage in pipeline.stages:
+        for text in stray_observations(stage.sources.episodes, stage.task) if stage.sources.episodes else ():
+            observer.note(text)
+    if not (recipes := preparation.expert_recipes(pipeline)):
+        return pipeline
+    policies = {recipe: expert_policy(recipe, trust_code, observer) for recipe in recipes}
+    if pipeline.header.imports:
+        # An expert's imports take the place of these.
+        pipeline = gate.compile_trusted(loaded, trust_code)
+    return preparation.with_experts(pipeline, policies)
+
+
+def check_flags(out: Path | None, or_resume: bool, force: bool) -> None:
+    if or_resume and (not out or force):
+        raise InputError("--continue needs --out, and cannot be combined with --force.")
+
+
 def start(
-    source: RecipeSource,
-    overrides: Overrides,
+    loaded: LoadedRecipe,
     out: Path | None,
     *,
     or_resume: bool,
     force: bool,
     trust_code: bool,
     observer: Observer,
+    track: Sequence[str] = (),
 ) -> Result:
-    if or_resume and (not out or force):
-        raise InputError("--continue needs --out, and cannot be combined with --force.")
+    check_flags(out, or_resume, force)
     disk = None if out and or_resume and folder.is_run(out) else out or folder.DEFAULT_PARENT
-    pipeline = gate.compile_for_training(source, overrides, trust_code, disk, observer)
+    pipeline = gate.compile_for_training(loaded, trust_code, disk, observer)
     if out:
         folder.refuse_foreign_folder(out)
     # Importing torch takes seconds, which a wrong recipe should not wait for.
     from rlcli.runs.training import choose_device, train_to_the_end
 
-    preparation.fetch_libraries(pipeline, observer)
-    for stage in pipeline.stages:
-        for text in stray_observations(stage.sources.episodes, stage.task) if stage.sources.episodes else ():
-            observer.note(text)
-    if recipes := preparation.expert_recipes(pipeline):
-        policies = {recipe: expert_policy(recipe, trust_code, observer) for recipe in recipes}
-        if pipeline.header.imports:
-            # An expert's imports take the place of these.
-            pipeline = gate.compile_for_training(source, overrides, trust_code, disk, Observer())
-        pipeline = preparation.with_experts(pipeline, policies)
-    device, inputs = choose_device(pipeline), Inputs.gather(pipeline)
-    path = out or folder.new_folder(pipeline.header.name)
+    choose_device(pipeline)
+    pipeline = ready(pipeline, loaded, trust_code, observer)
+    inputs, path = Inputs.gather(pipeline), out or folder.new_folder(pipeline.header.name)
     with folder.locked(path), ExitStack() as cleanup:
         if folder.is_run(path) and or_resume:
             run = Run.open(path)
-            _refuse_other_recipe(run, inputs)
+            refuse_other_recipe(run, inputs)
         elif folder.is_run(path) and not force:
-            quoted = shlex.quote(str(path))
-            raise InputError(
-                f"{path} holds a run. Go on with `rlcli train --resume {quoted}`, or replace it with --force."
-            )
+            raise occupied(path, "a run")
         else:
             cleanup.enter_context(folder.making_way(path))
-            inputs.write(path)
-            files.write_text(path / RECIPE, dump_yaml(inputs.recipe))
-            if pipeline.header.imports:
-                trust.remember(path, pipeline.imports.sources)
-            header = pipeline.header
-            engine = header.engine_on(device)
-            run = Run(path, Manifest(device=device, threads=header.threads or 1, engine=engine, inputs=inputs.hashes))
-            run.update()
+            run = write_run(path, pipeline, inputs)
         if not out:
             folder.point_latest_at(path)
-        return train_to_the_end(run, inputs.copied_into(path, pipeline), observer)
+        return train_to_the_end(run, inputs.copied_into(path, pipeline), observer, track)
+
+
+def occupied(path: Path, what: str) -> InputError:
+    resuming = f"rlcli train --resume {shlex.quote(str(path))}"
+    return InputError(f"{path} holds {what}. Go on with `{resuming}`, or replace it with --force.")
+
+
+def write_run(path: Path, pipeline: Pipeline, inputs: Inputs) -> Run:
+    """A run that waits to be trained, and needs nothing outside its folder. The caller holds its lock."""
+    inputs.write(path)
+    files.write_text(path / RECIPE, dump_yaml(inputs.recipe))
+    if pipeline.header.imports:
+        trust.remember(path, pipeline.imports.sources)
+    needs = {"threads": pipeline.header.threads or 1, "memory_bytes": memory_needed(pipeline.stages)}
+    run = Run(path, Manifest(inputs=inputs.hashes, **needs))
+    run.update()
+    return run
 
 
 def expert_policy(recipe: Path, trust_code: bool, observer: Observer, chain: tuple[Path, ...] = ()) -> Path:
-    chain = gate.extended_chain(chain, recipe)
-    expert = gate.compile_for_training(recipe, (), trust_code, None, Observer())
+    chain, loaded = gate.extended_chain(chain, recipe), first_seed_only(load_recipe(recipe))
+    expert = gate.compile_for_training(loaded, trust_code, None, Observer())
     inner = {path: expert_policy(path, trust_code, observer, chain) for path in preparation.expert_recipes(expert)}
-    train = partial(start, recipe, (), or_resume=True, force=False, trust_code=trust_code, observer=observer)
+    train = partial(start, loaded, or_resume=True, force=False, trust_code=trust_code, observer=observer)
     return preparation.cached_policy(preparation.with_experts(expert, inner), train, observer)
 
 
-def _refuse_other_recipe(run: Run, inputs: Inputs) -> None:
+def refuse_other_recipe(run: Run, inputs: Inputs) -> None:
     saved, wanted = read_yaml(run.path / RECIPE, RECIPE, []), parse_yaml(dump_yaml(inputs.recipe), RECIPE, [])
     # A requeued job may land on a machine with other cores. The run keeps the threads that it began with.
     differences = [key for key in _differing_keys(saved, wanted) if key != "threads"]
@@ -108,7 +132,7 @@ def _differing_keys(saved: Any, wanted: Any, prefix: str = "") -> Iterator[str]:
         yield prefix.removesuffix(".") or RECIPE
 
 
-def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Observer) -> Result:
+def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Observer, track: Sequence[str]) -> Result:
     problems: list[Problem] = []
     changes = {key: value for change in parse_overrides(overrides, problems) for key, value in change.items()}
     message = "a run resumes as it was. Only steps and imports may be set; otherwise start anew with `init: RUN`."
@@ -133,7 +157,7 @@ def resume(path: Path, overrides: Overrides, *, trust_code: bool, observer: Obse
         preparation.fetch_libraries(pipeline, observer)
         from rlcli.runs.training import train_to_the_end
 
-        return train_to_the_end(run, pipeline, observer)
+        return train_to_the_end(run, pipeline, observer, track)
 
 
 def _with_further_stage(pipeline: Pipeline, steps: Any, trust_code: bool) -> Pipeline:

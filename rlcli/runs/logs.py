@@ -13,8 +13,9 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rlcli import files
 from rlcli.runs.checkpoints import TableMark
+from rlcli.runs.folder import EVALUATIONS, METRICS
+from rlcli.runs.tracking import Mirror
 
-METRICS, EVALUATIONS = "metrics.csv", "evaluations.csv"
 _FIRST_COLUMNS = {
     METRICS: ["step", "time", "stage", "episodes", "return_mean", "length_mean"],
     EVALUATIONS: ["step", "time", "scenario", "return_mean", "return_std"],
@@ -23,8 +24,9 @@ _LABELS = {"step", "time", "stage", "scenario"}
 
 
 class Logs:
-    def __init__(self, run: Path, marks: dict[str, TableMark]) -> None:
+    def __init__(self, run: Path, marks: dict[str, TableMark], mirror: Mirror) -> None:
         """Drops every row that came after `marks`."""
+        self.mirror = mirror
         self.run, self.events = run, run / "tensorboard" / "events.out.tfevents.rlcli"
         self._marks = {
             name: marks[name].model_copy(deep=True) if name in marks else TableMark(columns=list(columns))
@@ -61,6 +63,7 @@ class Logs:
         mark.rows += 1
         with self.events.open("ab") as events:
             RecordWriter(events).write(_event(name, row))
+        self.mirror(int(row["step"]), _scalars(name, row))
 
     def marks(self) -> dict[str, TableMark]:
         """The rows so far, which are on the disk by the time this returns."""
@@ -69,11 +72,15 @@ class Logs:
         return {name: mark.model_copy(deep=True) for name, mark in self._marks.items()}
 
 
-def _event(table: str, row: dict[str, Any]) -> bytes:
+def _scalars(table: str, row: dict[str, Any]) -> dict[str, float]:
     group = f"evaluation/{row['scenario']}/" if table == EVALUATIONS else "rollout/"
-    values = [
-        Summary.Value(tag=column if "/" in column and table == METRICS else group + column, simple_value=float(value))
+    return {
+        column if "/" in column and table == METRICS else group + column: float(value)
         for column, value in row.items()
         if column not in _LABELS and value not in (None, "")
-    ]
+    }
+
+
+def _event(table: str, row: dict[str, Any]) -> bytes:
+    values = [Summary.Value(tag=tag, simple_value=value) for tag, value in _scalars(table, row).items()]
     return Event(wall_time=time.time(), step=int(row["step"]), summary=Summary(value=values)).SerializeToString()

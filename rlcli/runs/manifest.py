@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 FORMAT_VERSION = 1
 
-_PACKAGES = (
+PACKAGES = (
     *("rlcli", "torch", "numpy", "gymnasium", "stable-baselines3", "sb3-contrib", "mujoco"),
     *("gymnasium-robotics", "ale-py"),
 )
@@ -17,7 +17,7 @@ _PACKAGES = (
 
 def installed_versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
-    for package in _PACKAGES:
+    for package in PACKAGES:
         try:
             found[package] = version(package)
         except PackageNotFoundError:
@@ -35,14 +35,17 @@ def this_platform() -> dict[str, str]:
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     # A run that was killed outright still says "training".
-    status: Literal["training", "interrupted", "failed", "finished"] = "training"
+    status: Literal["waiting", "training", "interrupted", "failed", "pruned", "finished"] = "waiting"
     error: str | None = None
     created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
-    versions: dict[str, str] = Field(default_factory=installed_versions)
-    platform: dict[str, str] = Field(default_factory=this_platform)
-    device: str
+    # The machine that starts to train it fills these in.
+    versions: dict[str, str] = {}
+    platform: dict[str, str] = {}
+    device: str = "cpu"
+    engine: Literal["fast", "reference"] = "fast"
     threads: int
-    engine: Literal["fast", "reference"]
+    # What its experience and models need, for deciding how many runs fit side by side.
+    memory_bytes: int = 0
     exact: bool = True
     # The sha256 of each input, by its path from the run's folder.
     inputs: dict[str, str]

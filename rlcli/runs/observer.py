@@ -29,5 +29,16 @@ class Observer:
 
     def evaluated(self, step: int, scores: dict[str, Score]) -> None: ...
 
+    def checkpointed(self) -> None: ...
+
+    def runs_queued(self, folder: Path, count: int) -> None:
+        """That many runs in the folder are about to train side by side."""
+
+    def run_started(self, run: Path) -> "Observer":
+        """Gives the observer of one such run, which is called from a thread of its own."""
+        return self
+
+    def run_ended(self, run: Path, outcome: str) -> None: ...
+
     def playing(self, scenario: str, done: int, total: int) -> None:
         """Called before each episode of an evaluation or a recording, and after the last."""

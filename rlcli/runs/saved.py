@@ -103,6 +103,8 @@ class SavedPolicy:
         for change in changes:
             checker.problems += _unchangeable(change)
             document = merge(document, change)
+        if not {"id", "model"} & set(document.get("environment") or ()):
+            raise InputError("An SB3 zip does not say what it was trained on. Add such as --set environment=Hopper-v5.")
         evaluation = checker.validated(Evaluation.model_validate, document.get("evaluation"), document, "evaluation")
         environment = checker.validated(
             Environment.model_validate, document.get("environment"), document, "environment"

@@ -1,6 +1,7 @@
 """What an evaluation found, and whether it bears out the recipe's claim."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
@@ -45,7 +46,7 @@ class Score(BaseModel):
         return pstdev(self.returns)
 
     def shortfalls(self) -> list[str]:
-        return shortfalls(self.expect, self.return_mean, self.success_rate, self.terms)
+        return _shortfalls([self])
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -70,10 +71,10 @@ class Score(BaseModel):
         return self.summary() | {"returns": self.returns, "lengths": self.lengths} | claim
 
 
-def shortfalls(
-    expect: Expect | None, return_mean: float, success_rate: float | None, terms: dict[str, float]
-) -> list[str]:
+def _shortfalls(scores: Sequence[Score]) -> list[str]:
+    expect, return_mean, success_rate = scores[0].expect, fmean(s.return_mean for s in scores), mean_success(scores)
     bounds = (expect and expect.at_most) or {}
+    terms = {name: fmean(score.terms[name] for score in scores) for name in bounds}
     found = [f"{name} is {terms[name]:.3g}, above {most:g}" for name, most in bounds.items() if terms[name] > most]
     if expect and expect.mean_return is not None and return_mean < expect.mean_return:
         found.append(f"the mean return is {return_mean:,.1f}, below the expected {expect.mean_return:,g}")
@@ -83,6 +84,24 @@ def shortfalls(
         elif success_rate < expect.success_rate - 1e-12:
             found.append(f"the success rate is {success_rate:.1%}, below the expected {expect.success_rate:.1%}")
     return found
+
+
+def shortfalls_of_the_mean(results: Sequence["Result"]) -> list[str]:
+    """Each claim, of any stage and scenario, that the mean of one recipe's runs does not meet."""
+    first = results[0]
+    claimed = [
+        (f"stage {stage}: ", [result.earlier[stage][name] for result in results])
+        for stage, scenarios in first.earlier.items()
+        for name in scenarios
+    ]
+    several = len(first.scenarios) > 1
+    claimed += [(f"{name}: " * several, [result.scenarios[name] for result in results]) for name in first.scenarios]
+    return [where + text for where, scores in claimed for text in _shortfalls(scores)]
+
+
+def mean_success(scores: Sequence[Score]) -> float | None:
+    rates = [score.success_rate for score in scores if score.success_rate is not None]
+    return fmean(rates) if rates else None
 
 
 @dataclass(frozen=True)
@@ -95,8 +114,8 @@ class Result:
     scenarios: dict[str, Score]
     # False once a resume had to start new episodes, so that the run may differ from an unbroken one.
     exact: bool
-    # What the claims of earlier stages fell short of.
-    earlier_shortfalls: tuple[str, ...] = ()
+    # The scenarios of each earlier stage.
+    earlier: dict[str, dict[str, Score]] = field(default_factory=dict)
     map: "RobustnessMap | None" = None
 
     @property
@@ -126,9 +145,14 @@ class Result:
     @property
     def shortfalls(self) -> list[str]:
         """Each claim that was not met."""
-        several = len(self.scenarios) > 1
-        own = [f"{name}: " * several + text for name, score in self.scenarios.items() for text in score.shortfalls()]
-        return [*self.earlier_shortfalls, *own]
+        return shortfalls_of_the_mean([self])
+
+    def without_claims(self) -> "Result":
+        def unclaimed(scores: dict[str, Score]) -> dict[str, Score]:
+            return {name: score.model_copy(update={"expect": None}) for name, score in scores.items()}
+
+        earlier = {stage: unclaimed(scores) for stage, scores in self.earlier.items()}
+        return replace(self, scenarios=unclaimed(self.scenarios), earlier=earlier)
 
     def as_json(self) -> dict[str, Any]:
         return (

@@ -16,9 +16,9 @@ from rlcli.policies.snapshot import Snapshot
 from rlcli.recipe.evaluation import MAIN_SCENARIO
 from rlcli.runs.checkpoints import SCORE_FILE, Checkpoints, Progress, StageResult
 from rlcli.runs.episodes import Player
-from rlcli.runs.folder import Run
+from rlcli.runs.folder import EVALUATIONS, METRICS, Run
 from rlcli.runs.inputs import verify_models_in_place
-from rlcli.runs.logs import EVALUATIONS, METRICS, Logs
+from rlcli.runs.logs import Logs
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Score
 from rlcli.runs.signals import StopRequest
@@ -115,6 +115,7 @@ class StageLoop:
         if (signal_number := self.stop.signal_number) or finished or overdue or due(settings.checkpoint_every):
             progress.tables = self.logs.marks()
             self.trainee.save(self.checkpoints, self._sound_snapshot(), progress)
+            self.observer.checkpointed()
             self._saved = time.monotonic()
         if signal_number:
             raise Interrupted(signal_number)

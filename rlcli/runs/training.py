@@ -1,6 +1,7 @@
 """Takes a run through its stages, from wherever its last checkpoint left it."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 
 import torch
@@ -8,13 +9,14 @@ import torch
 from rlcli.compiler.pipeline import Pipeline
 from rlcli.errors import InputError, Interrupted, RunError
 from rlcli.runs.checkpoints import Checkpoints, Progress
-from rlcli.runs.folder import Run
-from rlcli.runs.logs import METRICS, Logs
+from rlcli.runs.folder import METRICS, Run
+from rlcli.runs.logs import Logs
 from rlcli.runs.manifest import installed_versions, this_platform
 from rlcli.runs.observer import Observer
 from rlcli.runs.randomness import isolated
 from rlcli.runs.scores import Result
 from rlcli.runs.stage_loop import StageLoop
+from rlcli.runs.tracking import tracking
 
 # With this many multiplications in a minibatch, an update takes a CPU longer than SB3's overhead does.
 _WORTH_A_GPU = 500_000_000
@@ -35,33 +37,36 @@ def choose_device(pipeline: Pipeline) -> str:
     return wanted
 
 
-def train_to_the_end(run: Run, pipeline: Pipeline, observer: Observer) -> Result:
+def train_to_the_end(run: Run, pipeline: Pipeline, observer: Observer, track: Sequence[str] = ()) -> Result:
     """The caller holds the run's lock."""
     checkpoints = Checkpoints(run.path)
     checkpoints.settle()
-    progress = checkpoints.progress() or Progress()
+    if not (progress := checkpoints.progress()):
+        progress, device = Progress(), choose_device(pipeline)
+        engine = pipeline.header.engine_on(device)
+        run.update(versions=installed_versions(), platform=this_platform(), device=device, engine=engine)
     try:
         if len(progress.results) < len(pipeline.stages):
             _note_changed_machine(run, progress, observer)
             run.update(status="training", error=None, evaluation=None)
-            with isolated(run.manifest.threads, run.manifest.device):
-                _train_stages(run, pipeline, progress, observer)
+            with (
+                tracking(track, run, pipeline, observer) as mirror,
+                isolated(run.manifest.threads, run.manifest.device),
+            ):
+                _train_stages(run, pipeline, progress, Logs(run.path, progress.tables, mirror), observer)
     except KeyboardInterrupt as interrupt:
         where = _stopped(run, "interrupted", None)
         raise Interrupted(getattr(interrupt, "signal_number", 2), f"Stopped. {where}") from None
     except (RunError, OSError) as error:
         cause = f"A file could not be written: {error.strerror or error}." if isinstance(error, OSError) else str(error)
         raise RunError(f"{cause}\n{_stopped(run, 'failed', cause)}") from error
-    *earlier, last = progress.results
-    missed = [f"stage {r.name}: {text}" for r in earlier for score in r.scores.values() for text in score.shortfalls()]
-    result = Result(run.path, last.name, last.step, last.scores, progress.exact, tuple(missed))
-    evaluation = {name: score.as_json() for name, score in last.scores.items()}
-    run.update(status="finished", steps=last.step, exact=progress.exact, evaluation=evaluation)
+    result = progress.result(run.path)
+    evaluation = {name: score.as_json() for name, score in result.scenarios.items()}
+    run.update(status="finished", steps=result.steps, exact=progress.exact, evaluation=evaluation)
     return result
 
 
-def _train_stages(run: Run, pipeline: Pipeline, progress: Progress, observer: Observer) -> None:
-    logs = Logs(run.path, progress.tables)
+def _train_stages(run: Run, pipeline: Pipeline, progress: Progress, logs: Logs, observer: Observer) -> None:
     for row in logs.rows(METRICS):
         observer.logged_earlier(row)
     while len(progress.results) < len(pipeline.stages):

@@ -50,6 +50,12 @@ def toy_fault(fault, at):
     return mock.patch.dict(os.environ, TOY_FAULT=fault, TOY_AT=str(at))
 
 
+def fussy_fault(fault):
+    """Such as `crash`, `SIGKILL` or `SIGTERM parent`, for one copy of the toy Fussy."""
+    Path("once").write_text(fault)
+    return mock.patch.dict(os.environ, TOY_ONCE=str(Path("once").resolve()))
+
+
 def rows(run, table="metrics.csv"):
     with Path(run, table).open(newline="") as file:
         return [{key: value for key, value in row.items() if key != "time"} for row in csv.DictReader(file)]

@@ -1,7 +1,10 @@
 """Small environments, which recipes bring in through `imports`. Variables named TOY_* make them misbehave."""
 
+import contextlib
 import os
 import signal
+import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -154,3 +157,21 @@ class Misbehaving(gym.RewardWrapper):
     def reward(self, reward):
         misbehave()
         return reward
+
+
+class Fussy(Toy):
+    """Of all its copies in any process, the first to take 70 steps does what the file TOY_ONCE says, and removes it."""
+
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == 70 and "TOY_ONCE" in os.environ:
+            with contextlib.suppress(FileNotFoundError):
+                order = Path(os.environ["TOY_ONCE"])
+                fault, *whom = order.rename(order.with_suffix(".done")).read_text().split()
+                if fault == "crash":
+                    raise ConnectionError("the arm does not answer")
+                os.kill(os.getppid() if whom else os.getpid(), getattr(signal, fault))
+                time.sleep(1)
+        return super().step(action)

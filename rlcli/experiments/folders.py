@@ -1,0 +1,86 @@
+"""An experiment's folder: several runs, and the list of them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, field_validator
+
+from rlcli import files
+from rlcli.errors import InputError
+from rlcli.runs import folder
+from rlcli.runs.folder import EXPERIMENT
+from rlcli.runs.launching import occupied
+
+FORMAT_VERSION = 1
+SEARCH, WINNER = "search.json", "winner.yaml"
+
+
+class _Listing(BaseModel):
+    format_version: int = FORMAT_VERSION
+    runs: list[str]
+
+    @field_validator("runs")
+    @classmethod
+    def _inside(cls, names: list[str]) -> list[str]:
+        if not all(map(files.stays_inside, names)):
+            raise ValueError
+        return names
+
+
+def is_experiment(path: Path) -> bool:
+    return os.path.isfile(path / EXPERIMENT)  # noqa: PTH113 (false for any unusable name)
+
+
+def listed(path: Path) -> list[str]:
+    try:
+        listing = _Listing.model_validate_json((path / EXPERIMENT).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path / EXPERIMENT} is damaged, or is not rlcli's.") from error
+    if listing.format_version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {listing.format_version}, from a newer rlcli. Upgrade to open it.")
+    return listing.runs
+
+
+def listing_of(names: Iterable[str]) -> bytes:
+    return _Listing(runs=list(dict.fromkeys(names))).model_dump_json(indent=1).encode()
+
+
+def add_to_list(path: Path, names: Iterable[str]) -> None:
+    files.write_bytes(path / EXPERIMENT, listing_of([*(listed(path) if is_experiment(path) else ()), *names]))
+
+
+def refuse_unusable(path: Path, or_resume: bool, force: bool) -> None:
+    if is_experiment(path):
+        if not (or_resume or force):
+            raise occupied(path, "runs")
+    elif folder.is_run(path):
+        raise InputError(f"{path} is a single run. Name another folder for several.")
+    # Another job of the same array may be writing the list just now.
+    elif path.is_dir() and any(
+        not entry.name.startswith((files.PARTIAL_PREFIX, EXPERIMENT)) for entry in path.iterdir()
+    ):
+        raise InputError(f"{path} holds other files. Name a new or empty folder.")
+
+
+def clear(path: Path) -> None:
+    """Whatever else the user has put in the folder stays."""
+    for name in listed(path):
+        if (path / name).is_dir():
+            folder.remove_run(path / name)
+    for name in (SEARCH, WINNER):
+        for found in list(path.rglob(name)):
+            found.unlink()
+    files.write_bytes(path / EXPERIMENT, listing_of([]))
+
+
+def runs_in(path: Path) -> Iterator[Path]:
+    """A run itself, the listed runs of an experiment, started or not, or those anywhere beneath another folder."""
+    if folder.is_run(path):
+        yield path
+    elif is_experiment(path):
+        yield from (path / name for name in listed(path))
+    elif os.path.isdir(path):  # noqa: PTH112
+        for child in sorted(path.iterdir()):
+            # runs/latest is one of its neighbours.
+            yield from () if child.is_symlink() or child.name.startswith(".") else runs_in(child)

@@ -1,0 +1,124 @@
+"""Expands a sweep into one recipe for each combination of its variants and its grid."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rlcli.errors import InputError, Problem
+from rlcli.recipe.document import Document
+from rlcli.recipe.fields import explain
+from rlcli.recipe.loading import (
+    LoadedRecipe,
+    Overrides,
+    RecipeSource,
+    changed,
+    extend,
+    in_order,
+    load_recipe,
+    parse_overrides,
+)
+from rlcli.recipe.merging import fragment, overlay, without_claims
+from rlcli.recipe.sweep import Sweep
+from rlcli.registry import plain_name
+from rlcli.runs.folder import as_folder_name
+
+_NAMING_THE_TASK = ("environment", "environment.id", "environment.model")
+
+
+@dataclass(frozen=True)
+class Points:
+    name: str
+    sweep: Sweep
+    # As the user wrote it, with its lines.
+    written: Document
+    # By the folder that each is to have.
+    recipes: dict[str, LoadedRecipe]
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1 and value.keys() <= {"name", "id"}:
+        (value,) = value.values()
+    if isinstance(value, str):
+        return Path(value).name if Path(value).is_absolute() else value
+    return f"{value:.6g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def with_settings(loaded: LoadedRecipe, settings: dict[str, Any], written: Document) -> LoadedRecipe:
+    """`written` holds the same dotted keys, and so their lines."""
+    problems = list(loaded.problems)
+    changes = [fragment(key.split("."), value, written.places[key], problems) for key, value in settings.items()]
+    return replace(loaded, document=changed(loaded.document, in_order(changes)), problems=problems)
+
+
+def is_sweep(loaded: LoadedRecipe) -> bool:
+    return loaded.document.get("sweep") is not None
+
+
+def points_of(source: RecipeSource, overrides: Overrides) -> Points:
+    loaded = load_recipe(source, overrides)
+    if not is_sweep(loaded):
+        raise InputError(Problem("has no `sweep` section. Train it with `rlcli train`.", place=loaded.document.place))
+    sweep, written = _validated(loaded), loaded.document["sweep"]
+    changes = [change for change in parse_overrides(overrides, []) if "sweep" not in change]
+    base = replace(loaded, document=without_claims(loaded.document.without("sweep")))
+    grid, name, recipes = written.get("grid", Document()), str(loaded.document["name"]), dict[str, LoadedRecipe]()
+    for label, variant in (written.get("variants") or {"": None}).items():
+        varied = _with_variant(base, variant) if variant else base
+        # --set has the last word over a variant.
+        varied = replace(varied, document=changed(varied.document, changes))
+        for values in product(*grid.values()):
+            point = with_settings(varied, settings := dict(zip(grid, values, strict=True)), grid)
+            # Without its task, so that a report can follow one name across the tasks.
+            own = [f"{key}={shown(value)}" for key, value in settings.items() if key.lower() not in _NAMING_THE_TASK]
+            point.document = point.document.without()
+            point.document.put("name", ", ".join(filter(None, [str(label), *own]))[:200] or name, written.place)
+            recipes[_unused_place([str(label), *map(_folder_part, settings.items())], recipes)] = point
+    _refuse_hidden_overrides(changes, [*grid, *(sweep.search.space if sweep.search else ())])
+    return Points(name, sweep, written, recipes)
+
+
+def _validated(loaded: LoadedRecipe) -> Sweep:
+    document = loaded.document
+    try:
+        return Sweep.model_validate(document["sweep"])
+    except ValidationError as error:
+        problems = [document.problem(["sweep", *detail["loc"]], explain(detail)) for detail in error.errors()]
+        raise InputError(*loaded.problems, *problems) from None
+
+
+def _with_variant(base: LoadedRecipe, variant: Document) -> LoadedRecipe:
+    """What it extends lies beneath the recipe, and keeps its algorithm if the recipe names another."""
+    if wrong := list(variant.only("sweep", "name")):
+        raise InputError(variant.problem(wrong[:1], "cannot be part of a variant."))
+    loaded, document = replace(base, problems=list(base.problems)), base.document
+    if "extends" in variant:
+        tuned = extend(variant.only("extends"), Path(), [], loaded).without("sweep")
+        names = {plain_name(each["name"]) for x in (tuned, document) if "name" in (each := x.get("algorithm") or {})}
+        document = overlay(tuned, document.without("algorithm") if len(names) > 1 else document)
+    return replace(loaded, document=overlay(document, variant.without("extends")))
+
+
+def _folder_part(setting: tuple[str, Any]) -> str:
+    key, value = setting
+    return shown(value) if isinstance(value, str | dict) else f"{key.rpartition('.')[2]}-{shown(value)}"
+
+
+def _unused_place(parts: Sequence[str], taken: Iterable[str]) -> str:
+    stem = "_".join(as_folder_name(part.replace(".", "_")) for part in parts if part)[:120]
+    # Some file systems do not tell letter cases apart.
+    known = {place.lower() for place in taken}
+    return next(place for n in range(len(known) + 1) if (place := stem + f"-{n + 1}" * bool(n)).lower() not in known)
+
+
+def _refuse_hidden_overrides(changes: Sequence[Document], swept: Sequence[str]) -> None:
+    for change, dotted in product(changes, swept):
+        node: Any = change
+        for key in dotted.lower().split("."):
+            node = node.get(key, ...) if isinstance(node, dict) else ...
+        if node is not ... and not isinstance(node, dict):
+            raise InputError(Problem("is swept, so setting it would have no effect.", dotted, "--set"))

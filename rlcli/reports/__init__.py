@@ -1,0 +1,1 @@
+"""Comparing runs: as a table, a page or a figure."""

@@ -1,0 +1,123 @@
+"""A report's tables, and their forms as CSV, Markdown and LaTeX. A user's text stays text in each."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from math import floor, log10
+
+from rlcli.experiments.statistics import Estimate
+from rlcli.reports.report import Report
+
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a row's end, these would be read as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    heading: list[str]
+    rows: list[list[str]]
+    # The columns from this one on hold numbers.
+    first_number: int = 1000
+
+
+def _number(value: float | None, size: float) -> str:
+    """With the decimals that give a number of that size four digits, and at most three."""
+    decimals = min(max(3 - floor(log10(size)), 0), 3) if size else 0
+    return "" if value is None else f"{value:,.{decimals}f}"
+
+
+def _estimated(estimate: Estimate, size: float) -> list[str]:
+    value, low, high = (_number(part, size) for part in estimate)
+    return [value, f"{low} to {high}" if low else "none"]
+
+
+def scores(report: Report) -> Table:
+    sizes = {task: max(abs(row.mean) for row in report.rows if row.task == task) for task in report.tasks}
+    heading = ["task", "recipe", "scenario", "runs", "steps", "IQM", "95% interval", "mean", "std", "success"]
+    rows = [
+        [
+            *(row.task, row.label, row.scenario * report.has_scenarios, f"{row.runs:,}", f"{row.steps:,}"),
+            *_estimated(row.iqm, sizes[row.task]),
+            *(_number(value, sizes[row.task]) for value in (row.mean, row.std)),
+            "" if row.success_rate is None else f"{row.success_rate:.0%}",
+        ]
+        for row in report.rows
+    ]
+    used = [column for column in range(len(heading)) if any(row[column] for row in rows)]
+    heading, *rows = ([row[column] for column in used] for row in (heading, *rows))
+    return Table("Final return", heading, rows, 2 + report.has_scenarios)
+
+
+def overall(report: Report) -> Table:
+    rows = [[label, *_estimated(estimate, 10)] for label, estimate in report.overall.items()]
+    return Table(
+        "Across the tasks, from 0 for a task's worst run to 1 for its best", ["recipe", "IQM", "95% interval"], rows, 1
+    )
+
+
+def improvements(report: Report) -> Table:
+    rows = [[*pair, *_estimated(estimate, 10)] for pair, estimate in report.improvements.items()]
+    return Table("Probability of improvement", ["a run of", "beats one of", "probability", "95% interval"], rows, 2)
+
+
+def differences(report: Report) -> Table:
+    rows = [[key, *values] for key, values in report.differences.items()]
+    return Table("Where the recipes differ", ["key", *map(report.title_of, report.pools)], rows)
+
+
+def left_out(report: Report) -> Table:
+    return Table("Left out", ["run", "status", "cause"], [[x.run, x.status, x.detail] for x in report.left_out])
+
+
+def _of_results(report: Report) -> list[Table]:
+    return [table for make in (scores, overall, improvements) if (table := make(report)).rows]
+
+
+def as_csv(report: Report) -> str:
+    def as_text(cell: object) -> object:
+        # A spreadsheet would take it for a formula.
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
+
+    rows, text = report.as_json()["scores"], io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    columns = ["task", "label", "scenario", "runs", "steps", "iqm", "low", "high", "mean", "std", "success_rate"]
+    writer.writerows([columns, *([as_text(row[column]) for column in columns] for row in rows)])
+    return text.getvalue()
+
+
+def as_markdown(report: Report) -> str:
+    def line(cells: list[str]) -> str:
+        escaped = (re.sub(r"([\\`*_\[\]<>|&~$!])", r"\\\1", " ".join(cell.split())) for cell in cells)
+        return f"| {' | '.join(escaped)} |"
+
+    parts = []
+    for table in [*_of_results(report), *filter(lambda table: table.rows, [left_out(report)])]:
+        rule = "".join("|--:" if n >= table.first_number else "|---" for n in range(len(table.heading))) + "|"
+        parts.append("\n".join([f"**{table.title}**", "", line(table.heading), rule, *map(line, table.rows)]))
+    return "\n\n".join(parts) + "\n"
+
+
+def as_latex(report: Report) -> str:
+    def line(cells: list[str], numbers_from: int) -> str:
+        escaped = ["".join(_LATEX.get(sign, sign) for sign in " ".join(cell.split())) for cell in cells]
+        return " & ".join(x.replace("-", "$-$") if n >= numbers_from else x for n, x in enumerate(escaped)) + r" \\"
+
+    parts = [r"% Needs \usepackage{booktabs}."]
+    for table in _of_results(report):
+        columns = "".join("r" if n >= table.first_number else "l" for n in range(len(table.heading)))
+        heading, rows = line(table.heading, len(columns)), [line(row, table.first_number) for row in table.rows]
+        lines = [f"% {table.title}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule", heading, r"\midrule", *rows]
+        parts.append("\n".join([*lines, r"\bottomrule", r"\end{tabular}"]))
+    return "\n\n".join(parts) + "\n"

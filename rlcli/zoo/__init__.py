@@ -1,0 +1,1 @@
+"""Reading RL Zoo's hyperparameter files."""
