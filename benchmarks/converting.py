@@ -22,6 +22,7 @@ from rlcli.runs.gate import check_recipe
 from rlcli.runs.trainee import Trainee
 
 _STANDING_FOR = {"atari": "PongNoFrameskip-v4", "default": "InvertedPendulum-v5"}
+_FOR_DISCRETE = _STANDING_FOR | {"default": "FrozenLake-v1"}
 # Tasks that the peers' environment has too.
 _COMPARED = ("CartPole-v1", "Pendulum-v1", "MountainCarContinuous-v0", "Hopper-v4", "PendulumNoVel-v1")
 
@@ -35,7 +36,8 @@ def every_entry(scratch: Path) -> None:
     for file in _files():
         for key in read_yaml(file, file.name, [], last_wins=True):
             try:
-                rlcli.import_zoo(file, _STANDING_FOR.get(key, key), scratch / "recipe.yaml", force=True)
+                task = (_FOR_DISCRETE if "dqn" in file.stem else _STANDING_FOR).get(key, key)
+                rlcli.import_zoo(file, task, scratch / "recipe.yaml", force=True)
                 check_recipe(scratch / "recipe.yaml", trust_code=True)
                 converted += 1
             except rlcli.InputError as error:

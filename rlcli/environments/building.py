@@ -15,7 +15,7 @@ from rlcli.environments.pixels import Pixels
 from rlcli.environments.randomization.wrapper import Randomized
 from rlcli.environments.shortcuts import stop_mujocos_profiler, take_shortcut
 from rlcli.environments.task import Scorekeeper, Task
-from rlcli.environments.wrappers import find_wrapper
+from rlcli.environments.wrappers import arguments_of, find_wrapper
 from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, SettingErrors, describe, suggest
 from rlcli.recipe.environment import Atari, Environment
 from rlcli.recipe.randomization import Entry
@@ -77,7 +77,7 @@ def build_task(
             raise SettingError(f"wrappers.{index}", str(error)) from None
         _check_arguments(wrapper_class, wrapper.kwargs, f"wrappers.{index}.kwargs")
         try:
-            env = wrapper_class(env, **wrapper.kwargs)
+            env = wrapper_class(env, **arguments_of(wrapper))
         except FOREIGN_ERRORS as error:
             raise SettingError(f"wrappers.{index}", f"{wrapper.name} cannot be built: {describe(error)}") from error
     draws = randomized if isinstance(randomized, Randomized) else None

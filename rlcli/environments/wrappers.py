@@ -6,6 +6,7 @@ import gymnasium as gym
 
 from rlcli.environments import added_wrappers
 from rlcli.errors import suggest
+from rlcli.recipe.environment import Wrapper
 from rlcli.trust import Imports
 
 _PREFIX = "gymnasium.wrappers."
@@ -50,6 +51,12 @@ def find_wrapper(name: str, imports: Imports) -> Any:
     close = suggest(bare, map(_bare, LIBRARY_WRAPPERS))
     hint = f" {_INSTEAD[bare]}" if bare in _INSTEAD else f"{close} For one of your own, list its file under `imports`."
     raise LookupError(f"{name} is not a wrapper that a recipe may use.{hint}")
+
+
+def arguments_of(wrapper: Wrapper) -> dict[str, Any]:
+    """Gymnasium takes a shape only as a tuple, which YAML does not have."""
+    is_shape = library_name(wrapper.name) and isinstance(wrapper.kwargs.get("shape"), list)
+    return wrapper.kwargs | ({"shape": tuple(wrapper.kwargs["shape"])} if is_shape else {})
 
 
 def can_transform(wrapper: type) -> bool:

@@ -88,6 +88,7 @@ class Plots:
         _legend(axes, lines, [pool.label for pool, _ in pools])
 
     def _scores(self, pools: list[Pool], axes: Any) -> None:
+        axes.use_sticky_edges = False
         for rank, pool in enumerate(pools):
             row = next(row for row in self.report.rows if (row.task, row.label) == (pool.task, pool.label))
             colour, returns = self._colour(pool.label, rank), pool.returns()
@@ -97,7 +98,6 @@ class Plots:
             axes.vlines(row.iqm.value, rank - 0.25, rank + 0.25, color="black")
         axes.set_yticks(range(len(pools)), [_short(pool.label, 30) for pool in pools])
         axes.set(xlabel="final return: runs, IQM and interval", ylim=(len(pools) - 0.5, -0.5))
-        axes.use_sticky_edges = False
         axes.xaxis.set_major_locator(ticker.MaxNLocator(5))
         axes.grid(False, axis="y")
 

@@ -45,11 +45,12 @@ def _estimated(estimate: Estimate, size: float) -> list[str]:
 
 def scores(report: Report) -> Table:
     sizes = {task: max(abs(row.mean) for row in report.rows if row.task == task) for task in report.tasks}
-    heading = ["task", "recipe", "scenario", "runs", "steps", "IQM", "95% interval", "mean", "std", "success"]
+    heading = ["task", "recipe", "scenario", "IQM", "95% interval", "runs", "steps", "mean", "std", "success"]
     rows = [
         [
-            *(row.task, row.label, row.scenario * report.has_scenarios, f"{row.runs:,}", f"{row.steps:,}"),
+            *(row.task, row.label, row.scenario * report.has_scenarios),
             *_estimated(row.iqm, sizes[row.task]),
+            *(f"{row.runs:,}", f"{row.steps:,}"),
             *(_number(value, sizes[row.task]) for value in (row.mean, row.std)),
             "" if row.success_rate is None else f"{row.success_rate:.0%}",
         ]

@@ -78,9 +78,7 @@ def test_names_stay_text_in_each_table():
         (row,) = csv.DictReader(file)
     assert (row["label"], row["iqm"]) == ("'" + HOSTILE, "-2.0")
     assert r"=1+1 \<script\>alert(1)\</script\> \$x\_\$ \| \\input{a} \& 100% |" in Path("table.md").read_text()
-    assert (
-        r"\$x\_\$ \textbar{} \textbackslash{}input\{a\} \& 100\% & 2 & 128 & $-$2.000" in Path("table.tex").read_text()
-    )
+    assert r"\$x\_\$ \textbar{} \textbackslash{}input\{a\} \& 100\% & $-$2.000 &" in Path("table.tex").read_text()
     assert "exists" in refusal("report", "set", "--out", "table.csv")
 
 

@@ -66,6 +66,12 @@ def test_hindsight_on_a_task_whose_version_is_gone():
     rlcli("train", "recipe.yaml", "--set=steps=110", "--set=evaluation.episodes=1", "--set=algorithm.batch_size=8")
 
 
+def test_a_picture_is_resized():
+    wrappers = "[rl_zoo3.wrappers.FrameSkip, {rl_zoo3.wrappers.YAMLCompatResizeObservation: {shape: [40, 48]}}]"
+    converted(f"CarRacing-v3: {{n_timesteps: 100, env_wrapper: {wrappers}}}", "CarRacing-v3")
+    assert "Box(40, 48, 3)" in rlcli("check", "recipe.yaml").stdout
+
+
 def test_a_masked_task_shows_zero_velocities():
     converted(
         "CartPoleNoVel-v1: {n_timesteps: 16, n_steps: 16, batch_size: 16, n_epochs: 1}",
