@@ -291,7 +291,7 @@ def reproduce(
     if options.out and Path(run).resolve().is_relative_to(options.out.resolve()):
         raise InputError(f"--out holds {run} itself. Name another folder.")
     with opened(Path(run)) as path:
-        return reproduction.reproduce(path, seeds, options)
+        return reproduction.reproduce(path, str(run), seeds, options)
 
 
 def import_zoo(file: PathLike, env: str, out: PathLike, *, algo: str | None = None, force: bool = False) -> "Imported":

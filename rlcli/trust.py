@@ -16,7 +16,7 @@ from typing import Any
 import platformdirs
 
 from rlcli import files
-from rlcli.errors import FOREIGN_ERRORS, InputError, SettingError, describe, suggest
+from rlcli.errors import FOREIGN_ERRORS, SettingError, UntrustedError, describe, suggest
 
 _loaded_from_files: set[str] = set()
 
@@ -113,7 +113,7 @@ def remember(run: Path, sources: dict[str, Path]) -> None:
 
 def require(run: Path, entries: Sequence[str], trust_code: bool) -> None:
     if entries and not trust_code and not _record(run).exists():
-        raise InputError(
+        raise UntrustedError(
             f"{run} runs its own Python ({', '.join(Path(entry).name for entry in entries)}), and was not made by you "
             f"on this machine, or has changed since. Read the code in {run / 'inputs'}, then pass --trust-code."
         )

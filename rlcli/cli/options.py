@@ -16,6 +16,11 @@ def complete_recipe(incomplete: str) -> list[str]:
     return [name for name in (*bundled_recipes(), *nearby) if name.startswith(incomplete)]
 
 
+def with_seeds(overrides: list[str] | None, seeds: str | None) -> list[str]:
+    listed = f"[{seeds.strip('[]')}]" if seeds and "," in seeds else seeds
+    return [*(overrides or ()), *[f"seeds={listed}"] * (seeds is not None)]
+
+
 Run = Annotated[
     Path, typer.Argument(help="A run's folder, such as runs/latest, a bundle or an SB3 zip.", show_default=False)
 ]
@@ -37,7 +42,9 @@ Recipe = Annotated[
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to train in. Default: a new one in runs/.")]
 Continue = Annotated[bool, typer.Option("--continue", help="Start, or resume if --out holds this recipe's runs.")]
-Seeds = Annotated[int | None, typer.Option(metavar="N", help="Train seeds 0 to N - 1, side by side.")]
+Seeds = Annotated[
+    str | None, typer.Option(metavar="N|A,B", help="Train seeds 0 to N - 1, or those listed, side by side.")
+]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Runs at a time. Default: as many as fit.")]
 Ray = Annotated[
     str | None, typer.Option(metavar="local|ADDRESS", help="Train on Ray: a new cluster, or one that is up.")

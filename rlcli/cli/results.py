@@ -66,8 +66,8 @@ def _next_steps(result: Result | Results | Swept) -> list[tuple[str, str]]:
     return [
         *[(f"rlcli train --resume {run}", "# try the failed runs again")] * bool(result.failures and not winners),
         *((f"rlcli train {shlex.quote(str(winner.recipe))}", "# train the winner") for winner in winners),
-        (f"rlcli report {run} --out report.html", "# compare them"),
-        (f"rlcli pack {run} --out experiment.zip", "# share them"),
+        *[(f"rlcli report {run} --out report.html", "# compare them")] * bool(result.runs),
+        *[(f"rlcli pack {run} --out experiment.zip", "# share them")] * bool(result.runs),
     ]
 
 

@@ -25,8 +25,7 @@ def sweep(
     with showing_progress() as observer:
         result = api.sweep(
             recipe,
-            overrides=overrides or (),
-            seeds=seeds,
+            overrides=options.with_seeds(overrides, seeds),
             out=out,
             or_resume=or_resume,
             force=force,

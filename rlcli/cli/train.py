@@ -37,7 +37,12 @@ def train(
     from rlcli.cli.results import conclude
 
     with showing_progress() as observer:
-        shared: dict[str, Any] = {"overrides": overrides or (), "jobs": jobs, "ray": ray, "track": track or ()}
+        shared: dict[str, Any] = {
+            "overrides": options.with_seeds(overrides, seeds),
+            "jobs": jobs,
+            "ray": ray,
+            "track": track or (),
+        }
         shared |= {"trust_code": trust_code, "observer": observer}
         if resume and not (recipe or out or or_resume or force) and seeds is None and index is None:
             result = api.resume(resume, **shared)
@@ -45,7 +50,7 @@ def train(
             unwanted = "RECIPE, --seeds, --out, --continue, --index and --force"
             raise InputError(f"--resume takes all it needs from the run. Leave out {unwanted}.")
         elif recipe:
-            result = api.train(recipe, seeds=seeds, out=out, or_resume=or_resume, force=force, index=index, **shared)
+            result = api.train(recipe, out=out, or_resume=or_resume, force=force, index=index, **shared)
         else:
             raise InputError(
                 "Name a recipe, as in `rlcli train cartpole-ppo`, or a run with --resume. See `rlcli list`."

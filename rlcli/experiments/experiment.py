@@ -3,22 +3,23 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from rlcli.compiler.pipeline import Pipeline
-from rlcli.errors import InputError, Interrupted, Problem
+from rlcli.errors import InputError, Interrupted, Problem, UntrustedError
 from rlcli.experiments import folders
 from rlcli.experiments.jobs import Job, Outcome
 from rlcli.experiments.machines import Machines, ThisMachine
 from rlcli.experiments.results import Results, Swept, grouped
+from rlcli.recipe.document import flattened
 from rlcli.recipe.loading import LoadedRecipe
 from rlcli.recipe.seeds import with_seed
 from rlcli.runs import folder, gate, launching
-from rlcli.runs.folder import Run
+from rlcli.runs.folder import MANIFEST, Run
 from rlcli.runs.inputs import Inputs
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Result
@@ -108,6 +109,8 @@ def compiled(recipes: dict[str, LoadedRecipe], compile_one: Callable[[LoadedReci
     for place, loaded in recipes.items():
         try:
             groups.append(Group(place, loaded, compile_one(loaded)))
+        except UntrustedError:
+            raise
         except InputError as error:
             problems += error.problems
     if problems:
@@ -129,7 +132,8 @@ class Experiment:
             if folder.is_run(path):
                 launching.refuse_other_recipe(Run.open(path), inputs)
                 continue
-            folder.refuse_foreign_folder(path)
+            if not self.options.force:
+                folder.refuse_foreign_folder(path)
             with folder.locked(path):
                 launching.write_run(path, pipeline, inputs)
         return [self.path / name for name in group.seeds]
@@ -141,37 +145,46 @@ class Experiment:
         return self.machines.train_all(jobs, options.observer)
 
     def train_groups(self, groups: Sequence[Group]) -> list[Outcome]:
-        runs = [run for group in self.listing(groups) for run in self.set_up(group)]
-        return self.train(runs)
-
-    def listing(self, groups: Sequence[Group]) -> Sequence[Group]:
         folders.add_to_list(self.path, (name for group in groups for name in group.seeds))
-        return groups
+        return self.train([run for group in groups for run in self.set_up(group)])
+
+
+def _refuse_replacing_inputs(path: Path, groups: Sequence[Group]) -> None:
+    runs = {manifest.parent.resolve() for manifest in folders.found_in(path, MANIFEST)}
+    for group in groups:
+        for key, value in flattened(group.pipeline.recipe()).items():
+            for named in (Path(x) for x in (value if isinstance(value, list) else [value]) if isinstance(x, str)):
+                if runs & {named, *named.parents}:
+                    raise InputError(f"{key} is in {path}, whose runs --force would remove. Name another folder.")
 
 
 @contextmanager
-def experiment(name: str, options: Options, going_on: str = "rlcli train --resume {}") -> Iterator[Experiment]:
-    """`going_on` is the command that resumes it, given its folder."""
+def experiment(
+    name: str, groups: Sequence[Group], options: Options, command: Sequence[str] = ()
+) -> Iterator[Experiment]:
+    """`command` is one to give again in order to go on, where resuming its runs is not enough."""
     if options.out:
         folders.refuse_unusable(options.out, options.or_resume, options.force)
-    with closing(options.machines()) as machines:
+    with closing(options.machines()) as machines, ExitStack() as cleanup:
         path = options.out or folder.new_folder(name)
         if options.force and folders.is_experiment(path):
-            folders.clear(path)
+            _refuse_replacing_inputs(path, groups)
+            cleanup.enter_context(folders.making_way(path))
         folders.add_to_list(path, ())
         if not options.out:
             folder.point_latest_at(path)
         try:
             yield Experiment(path, machines, options)
         except KeyboardInterrupt as interrupt:
-            message = f"Stopped. To go on: {going_on.format(shlex.quote(str(path)))}"
+            again = [*command, "--out", str(path), "--continue"] if command else ["train", "--resume", str(path)]
+            message = f"Stopped. To go on: rlcli {shlex.join(again)}"
             raise Interrupted(getattr(interrupt, "signal_number", 2), message) from None
 
 
 def run_groups(name: str, groups: Sequence[Group], options: Options) -> Result | Results | Swept:
     if options.index is not None:
         return _run_one(groups, options.index, options)
-    with experiment(name, options) as running:
+    with experiment(name, groups, options) as running:
         return grouped(running.path, running.train_groups(groups))
 
 
@@ -191,12 +204,12 @@ def _run_one(groups: Sequence[Group], index: int, options: Options) -> Result:
 
 def resume_all(path: Path, options: Options) -> Results | Swept:
     path = path.parent / path.readlink() if path.is_symlink() else path
-    if any(path.rglob(folders.SEARCH)):
+    if folders.found_in(path, folders.SEARCH):
         raise InputError(
             f"{path} holds a search. Go on with: rlcli sweep RECIPE --out {shlex.quote(str(path))} --continue"
         )
     runs = list(folders.runs_in(path))
     unmade = "It was never set up. Run the first command again, with --continue."
-    with experiment("", replace(options, out=path, or_resume=True)) as running:
+    with experiment("", [], replace(options, out=path, or_resume=True)) as running:
         outcomes = {outcome.run: outcome for outcome in running.train(list(filter(folder.is_run, runs)))}
     return grouped(path, [outcomes.get(run) or Outcome(run, "waiting", error=unmade) for run in runs])

@@ -1,7 +1,10 @@
 """An experiment's folder: several runs, and the list of them."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import BaseModel, field_validator
@@ -9,7 +12,7 @@ from pydantic import BaseModel, field_validator
 from rlcli import files
 from rlcli.errors import InputError
 from rlcli.runs import folder
-from rlcli.runs.folder import EXPERIMENT
+from rlcli.runs.folder import EXPERIMENT, LOCK, MANIFEST
 from rlcli.runs.launching import occupied
 
 FORMAT_VERSION = 1
@@ -63,15 +66,41 @@ def refuse_unusable(path: Path, or_resume: bool, force: bool) -> None:
         raise InputError(f"{path} holds other files. Name a new or empty folder.")
 
 
-def clear(path: Path) -> None:
-    """Whatever else the user has put in the folder stays."""
-    for name in listed(path):
-        if (path / name).is_dir():
-            folder.remove_run(path / name)
-    for name in (SEARCH, WINNER):
-        for found in list(path.rglob(name)):
-            found.unlink()
-    files.write_bytes(path / EXPERIMENT, listing_of([]))
+def found_in(path: Path, name: str) -> list[Path]:
+    """At any depth, but not among what has been set aside."""
+    return sorted(x for x in path.rglob(name) if files.PARTIAL_PREFIX not in str(x.relative_to(path)))
+
+
+def _move_experiment(source: Path, target: Path) -> None:
+    """Whatever else the user has put in its folders stays."""
+    for run in (manifest.parent for manifest in found_in(source, MANIFEST) if folder.is_run(manifest.parent)):
+        with folder.locked(run):
+            folder.move_run(run, target / run.relative_to(source))
+        (run / LOCK).unlink()
+    for file in (file for name in (SEARCH, WINNER, EXPERIMENT) for file in found_in(source, name)):
+        (moved := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        file.rename(moved)
+    for emptied in reversed(found_in(source, "*/")):
+        with suppress(OSError):
+            emptied.rmdir()
+
+
+@contextmanager
+def making_way(path: Path) -> Iterator[None]:
+    """Sets the folder's runs aside, and puts them back if no new one has a checkpoint when the block ends."""
+    for manifest in found_in(path, MANIFEST):
+        # If another process trains one, this raises before any is moved.
+        with folder.locked(manifest.parent):
+            pass
+    aside = Path(tempfile.mkdtemp(prefix=files.PARTIAL_PREFIX, dir=path))
+    _move_experiment(path, aside / "old")
+    try:
+        yield
+    finally:
+        if not found_in(path, "checkpoints/last"):
+            _move_experiment(path, aside / "new")
+            _move_experiment(aside / "old", path)
+        shutil.rmtree(aside, ignore_errors=True)
 
 
 def runs_in(path: Path) -> Iterator[Path]:

@@ -52,6 +52,8 @@ def pack(path: Path, out: Path, force: bool, observer: Observer) -> Packed:
     files.prepare_output(out, [".zip"], force)
     contents = {f"{place}/{name}".lstrip("/"): x for place, run in runs.items() for name, x in _contents(run).items()}
     write_bundle(out, contents if "" in runs else contents | {EXPERIMENT: folders.listing_of(runs)})
+    if folders.found_in(path, folders.SEARCH):
+        observer.note("Of a search, the bundle holds the finalists, and not the trials or winner.yaml.")
     return Packed(out, [name or path.name for name in runs], out.stat().st_size)
 
 

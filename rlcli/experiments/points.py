@@ -1,6 +1,7 @@
 """Expands a sweep into one recipe for each combination of its variants and its grid."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -16,6 +17,7 @@ from rlcli.recipe.loading import (
     LoadedRecipe,
     Overrides,
     RecipeSource,
+    as_texts,
     changed,
     extend,
     in_order,
@@ -33,6 +35,8 @@ _NAMING_THE_TASK = ("environment", "environment.id", "environment.model")
 @dataclass(frozen=True)
 class Points:
     name: str
+    # As it was given on the command line.
+    command: list[str]
     sweep: Sweep
     # As the user wrote it, with its lines.
     written: Document
@@ -74,12 +78,17 @@ def points_of(source: RecipeSource, overrides: Overrides) -> Points:
         for values in product(*grid.values()):
             point = with_settings(varied, settings := dict(zip(grid, values, strict=True)), grid)
             # Without its task, so that a report can follow one name across the tasks.
-            own = [f"{key}={shown(value)}" for key, value in settings.items() if key.lower() not in _NAMING_THE_TASK]
+            own = [
+                f"{key.removeprefix('algorithm.')}={shown(value)}"
+                for key, value in settings.items()
+                if key.lower() not in _NAMING_THE_TASK
+            ]
             point.document = point.document.without()
             point.document.put("name", ", ".join(filter(None, [str(label), *own]))[:200] or name, written.place)
             recipes[_unused_place([str(label), *map(_folder_part, settings.items())], recipes)] = point
     _refuse_hidden_overrides(changes, [*grid, *(sweep.search.space if sweep.search else ())])
-    return Points(name, sweep, written, recipes)
+    command = ["sweep", str(source) if isinstance(source, str | os.PathLike) else name]
+    return Points(name, command + [f"--set={text}" for text in as_texts(overrides)], sweep, written, recipes)
 
 
 def _validated(loaded: LoadedRecipe) -> Sweep:

@@ -88,7 +88,8 @@ class Reproduction:
         }
 
 
-def reproduce(path: Path, seeds: int | None, options: Options) -> Reproduction:
+def reproduce(path: Path, named: str, seeds: int | None, options: Options) -> Reproduction:
+    """`path` is a folder, and `named` is what the user called it."""
     if seeds is not None and not (isinstance(seeds, int) and 1 <= seeds <= MOST_SEEDS):
         raise InputError(f"--seeds must be from 1 to {MOST_SEEDS:,}, not {seeds!r}.")
     originals: dict[str, dict[int, Run]] = {}
@@ -102,9 +103,7 @@ def reproduce(path: Path, seeds: int | None, options: Options) -> Reproduction:
             raise InputError(f"{run.path / RECIPE} differs from those beside it in more than its seed.")
         originals.setdefault(place, {})[seed] = run
     groups = [group.with_seeds(_seeds(list(originals[group.place]), seeds)) for group in checked(recipes, options)]
-    with experiment(
-        f"{groups[0].pipeline.header.name}-reproduced", options, "rlcli reproduce RUN --out {} --continue"
-    ) as running:
+    with experiment(f"{groups[0].pipeline.header.name}-reproduced", groups, options, ["reproduce", named]) as running:
         outcomes = {outcome.run: outcome for outcome in running.train_groups(groups)}
     if failures := [outcome for outcome in outcomes.values() if not outcome.result]:
         raise RunError("\n".join(f"{failure.run} {failure}" for failure in failures))

@@ -118,7 +118,7 @@ class Searching:
     def _group(self, kind: str, number: int, drawn: dict[str, Any]) -> Group:
         """Raises InputError for settings that do not go together."""
         loaded = with_seed(with_settings(self.loaded, self.settings(drawn), self.space), self.seed)
-        name = f"{loaded.document['name']} " * bool(self.place) + f"trial {number}"
+        name = f"{loaded.document['name']} " * bool(self.place) + f"{kind.removesuffix('s')} {number}"
         loaded.document.put("name", name[-200:], loaded.document.place)
         place = f"{self.place}/{kind}/trial-{number}".lstrip("/")
         return checked({place: loaded}, replace(self.experiment.options, observer=Observer()))[0]
@@ -132,7 +132,8 @@ class Searching:
             except InputError as error:
                 ended[number] = Trial(drawn=trial.params, status="failed", error=str(error))
                 experiment.options.observer.note(f"Trial {number} cannot be trained: {error}")
-        runs = [run for group in experiment.listing(list(groups.values())) for run in experiment.set_up(group)]
+        # They are not among the experiment's listed runs, so that its report and its bundle are of the fresh seeds.
+        runs = [run for group in groups.values() for run in experiment.set_up(group)]
         outcomes = experiment.train(runs, [(asked[number], scenario) for number in groups if self.search.prune])
         for number, outcome in zip(groups, outcomes, strict=True):
             ended[number] = self._ended(asked[number].params, outcome)
@@ -162,7 +163,7 @@ class Searching:
         summary = (
             f"Trial {best} of a search, with {described}: a mean return of {mean:.6g} on {len(fresh)} fresh seeds."
         )
-        recipe = with_settings(self.loaded, settings, self.space).document.without("seed")
+        recipe = with_seed(with_settings(self.loaded, settings, self.space), fresh[-1] + 1).document
         files.write_text(self.folder / WINNER, dump_yaml(_relative(recipe | {"description": summary}, self.folder)))
         winner = Winner(self.folder / WINNER, settings, trials[best].returns[-1], mean)
         return {groups[number].place: results[number] for number in numbers}, winner

@@ -64,7 +64,7 @@ def sweep(points: Points, options: Options) -> Result | Results | Swept:
         raise InputError("--index cannot run a search, whose trials depend on one another. Use --ray, or a grid.")
     from rlcli.experiments.search import Searching
 
-    with experiment(points.name, options, "rlcli sweep RECIPE --out {} --continue") as running:
+    with experiment(points.name, groups, options, points.command) as running:
         space = points.written["search"]["space"]
         finalists, winners = dict[str, Results](), []
         for place, loaded in points.recipes.items():

@@ -64,11 +64,15 @@ def open_model(path: Path) -> tuple[dict[str, Any], Any, Any]:
         normalizer = beside and pickle.loads(beside.read_bytes())
     except FOREIGN_ERRORS as error:
         raise InputError(f"{path} cannot be opened as an SB3 model: {describe(error)}") from error
-    # An on-policy model keeps this only under VecNormalize. An off-policy one shows no sign.
-    if not normalizer and "buffer_size" not in data and data.get("_last_original_obs") is not None:
-        raise InputError(
-            f"{path} was trained under VecNormalize. Put its file beside it, as {normalizer_path(path).name}."
-        )
+    # An on-policy model that has been trained keeps this only under VecNormalize. Any other shows no sign.
+    if "buffer_size" not in data and "n_steps" in data and data.get("_last_obs") is not None:
+        if data.get("_last_original_obs") is None:
+            return data, policy, None
+        if not normalizer:
+            name = normalizer_path(path).name
+            raise InputError(f"{path} was trained under VecNormalize. Put its file beside it, as {name}.")
+    if beside and beside.parent == path.parent and beside != normalizer_path(path):
+        warnings.warn(f"{path.name} is given the normalization in {beside}.", stacklevel=1)
     return data, policy, normalizer
 
 

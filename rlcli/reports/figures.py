@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
+from textwrap import fill
 from typing import IO, Any
 
 import numpy as np
@@ -96,8 +97,8 @@ class Plots:
                 axes.barh(rank, row.iqm.high - row.iqm.low, 0.5, row.iqm.low, color=colour, alpha=0.3)
             axes.plot(returns, np.full(len(returns), rank), ".", color=colour, alpha=0.7)
             axes.vlines(row.iqm.value, rank - 0.25, rank + 0.25, color="black")
-        axes.set_yticks(range(len(pools)), [_short(pool.label, 30) for pool in pools])
-        axes.set(xlabel="final return: runs, IQM and interval", ylim=(len(pools) - 0.5, -0.5))
+        axes.set_yticks(range(len(pools)), [fill(_short(pool.label, 72), 24) for pool in pools], fontsize=8)
+        axes.set(xlabel="final return", ylim=(len(pools) - 0.5, -0.5))
         axes.xaxis.set_major_locator(ticker.MaxNLocator(5))
         axes.grid(False, axis="y")
 

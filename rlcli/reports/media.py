@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rlcli.errors import InputError, UntrustedError
 from rlcli.recipe.axes import Axis
 from rlcli.recipe.evaluation import MAIN_SCENARIO
 from rlcli.reports.figures import COLOURS
@@ -55,7 +56,14 @@ def played(report: Report, film: bool, axes: Sequence[Axis], trust_code: bool, o
 
     def play(entry: Entry, episodes: int | None, axes: Sequence[Axis], video: Path | None) -> RobustnessMap | None:
         saved = SavedPolicy(entry.path, "last", None, trust_code, observer)
-        trial = saved.trial((), MAIN_SCENARIO if video else None, axes)
+        try:
+            trial = saved.trial((), MAIN_SCENARIO if video else None, axes)
+        except UntrustedError:
+            raise
+        except InputError as error:
+            raise InputError(
+                f"{entry.shown} cannot be played so. Leave it out of this report.", *error.problems
+            ) from None
         return evaluate(saved, trial, episodes, None, video, False, None).map
 
     media = []

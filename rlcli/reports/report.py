@@ -49,6 +49,9 @@ class Report:
         }
         self.pools = [pool for own in self.tasks.values() for pool in own]
 
+    def __repr__(self) -> str:
+        return f"Report(rows={self.rows})"
+
     @cached_property
     def rows(self) -> list[Row]:
         return [self._row(pool, scenario) for pool in self.pools for scenario in pool.entries[0].scores]

@@ -50,8 +50,10 @@ class Run:
         if path.parent.name == "checkpoints" and is_run(path.parents[1]):
             raise InputError(f"{path} is a checkpoint. Name its run: {path.parents[1]} --checkpoint {path.name}")
         if os.path.isfile(path / EXPERIMENT):  # noqa: PTH113
-            one = next((found.parent for found in sorted(path.rglob(MANIFEST))), path / "seed-0")
+            one = next((found.parent for found in sorted(path.rglob(f"seed-*/{MANIFEST}"))), path / "seed-0")
             raise InputError(f"{path} holds several runs. Name one, such as {one}.")
+        if path.suffix.lower() == ".zip" and not os.path.exists(path):  # noqa: PTH110
+            raise InputError(f"There is no file {path}.{suggest(path, map(str, path.parent.glob('*.zip')))}")
         if not is_run(path):
             nearby = [
                 str(path.with_name(other.parent.name)) for other in path.parent.glob(f"*/{MANIFEST}") if path.name
@@ -121,6 +123,8 @@ def refuse_foreign_folder(path: Path) -> None:
     """A new run needs an empty folder, or one that holds only what a killed start left."""
     names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
     names = {name for name in names if not name.startswith(files.PARTIAL_PREFIX)}
+    if EXPERIMENT in names:
+        raise InputError(f"{path} holds several runs. Add --seeds N, or name another folder for a single one.")
     if names and not is_run(path) and not (LOCK in names and names <= {LOCK, *_CONTENTS}):
         raise InputError(f"{path} holds other files, and is not a run. Name a new or empty folder.")
 
@@ -132,27 +136,19 @@ def making_way(path: Path) -> Iterator[None]:
     Whatever else the user has put in the folder stays.
     """
     aside, was_run = path / f"{files.PARTIAL_PREFIX}replaced", is_run(path)
-    _move_run(path, aside / "old")
+    move_run(path, aside / "old")
     try:
         yield
     except BaseException:
         if was_run and not (path / "checkpoints" / "last").exists():
-            _move_run(path, aside / "new")
-            _move_run(aside / "old", path)
+            move_run(path, aside / "new")
+            move_run(aside / "old", path)
         raise
     finally:
         shutil.rmtree(aside, ignore_errors=True)
 
 
-def remove_run(path: Path) -> None:
-    with locked(path), making_way(path):
-        pass
-    (path / LOCK).unlink(missing_ok=True)
-    with suppress(OSError):
-        path.rmdir()
-
-
-def _move_run(source: Path, target: Path) -> None:
+def move_run(source: Path, target: Path) -> None:
     for name in _CONTENTS:
         if (source / name).exists():
             target.mkdir(parents=True, exist_ok=True)

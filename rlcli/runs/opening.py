@@ -44,6 +44,9 @@ def opened(path: Path, trust_code: bool | None = None) -> Iterator[Path]:
 
         try:
             yield folder / path.relative_to(archive)
+        except UntrustedError as error:
+            message = f"{archive} runs its own Python. Unzip it to read the code in `inputs`, then pass --trust-code."
+            raise UntrustedError(message) from error
         except InputError as error:
             problems = (replace(p, message=as_named(p.message), place=as_named(p.place)) for p in error.problems)
             raise InputError(*problems) from error

@@ -97,7 +97,7 @@ def test_nothing_in_a_bundle_runs_without_trust_even_for_its_maker():
     train(environment=toy())
     rlcli("pack", "run", "--out", "own.zip")
     for command in ("eval", "reproduce"):
-        assert "Read the code in own.zip/inputs, then pass --trust-code" in refusal(command, "own.zip")
+        assert "own.zip runs its own Python. Unzip it" in refusal(command, "own.zip")
     assert "--trust-code" in refusal("report", "own.zip", "--out", "page.html", "--video")
     rlcli("report", "own.zip", "--out", "page.html")
     assert rlcli_json("reproduce", "own.zip", "--trust-code")["verdict"] == "identical"

@@ -80,11 +80,24 @@ def test_each_job_of_an_array_takes_one_run_and_survives_a_requeue():
     assert_same_run("alone", "set/seed-2")
 
 
-def test_force_leaves_no_seed_of_the_earlier_set_and_keeps_the_users_files():
-    rlcli("train", recipe(seeds=[5]), "--out", "set", "--index", 0)
-    Path("set/notes.txt").write_text("mine")
-    rlcli("train", "recipe.yaml", "--seeds", 1, "--out", "set", "--force")
-    assert sorted(path.name for path in Path("set").iterdir()) == ["experiment.json", "notes.txt", "seed-0"]
+def test_force_replaces_every_run_once_a_new_one_has_a_checkpoint_and_keeps_the_users_files():
+    def listing():
+        return {
+            str(path): path.read_bytes() for path in Path("set").rglob("*") if path.is_file() and path.name != ".lock"
+        }
+
+    for index in (0, 1):
+        rlcli("train", recipe(environment=toy("Fussy")), "--seeds", "0,5", "--out", "set", "--index", index)
+    Path("set/seed-0/notes.txt").write_text("mine")
+    before, again = listing(), ["train", "recipe.yaml", "--out", "set", "--force"]
+    assert "holds several runs. Add --seeds" in refusal(*again)
+    assert "init is in set" in refusal(*again, "--seeds", 1, "--set", "init=set/seed-5")
+    with fussy_fault("crash"):
+        rlcli(*again, "--seeds", 1, status=1)
+    assert listing() == before
+    rlcli(*again, "--seeds", 1, "--set", "steps=32")
+    assert sorted(path.name for path in Path("set").iterdir()) == ["experiment.json", "seed-0"]
+    assert Path("set/seed-0/notes.txt").exists() and rlcli_json("report", "set")["scores"][0]["steps"] == 32
 
 
 def test_seed_and_seeds_replace_one_another():

@@ -107,6 +107,8 @@ def test_a_search_is_seeded_prunes_resumes_and_picks_its_winner_on_fresh_seeds()
     best = max(means, key=means.get)
     assert [run["run"] for run in result["groups"][best]["runs"]] == [f"whole/{best}/seed-6", f"whole/{best}/seed-7"]
     assert winner["return_mean"] == means[best] == fmean(run["return_mean"] for run in result["groups"][best]["runs"])
+    assert [row["runs"] for row in rlcli_json("report", "whole")["scores"]] == [2, 2]
+    assert "seed: 8" in Path(winner["recipe"]).read_text()
     assert str(Path.cwd()) not in Path(winner["recipe"]).read_text()
     rlcli("train", winner["recipe"], "--set", "seed=5", "--out", "again")
     assert_same_run("again", f"whole/{best.replace('finalists', 'trials')}/seed-5")

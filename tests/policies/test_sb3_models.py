@@ -81,6 +81,14 @@ def test_each_algorithms_model_acts_as_it_did(kind, task, settings):
     )
 
 
+def test_a_model_that_was_trained_without_normalization_passes_over_another_models():
+    model = sb3.A2C("MlpPolicy", "Pendulum-v1", seed=0).learn(5)
+    model.save("model.zip")
+    VecNormalize(make_vec_env("Pendulum-v1"), clip_obs=0.1).save("vecnormalize.pkl")
+    ours = api.load("model.zip", trust_code=True).predict([1, 0, 4])
+    np.testing.assert_allclose(ours, model.predict([1, 0, 4], deterministic=True)[0], atol=1e-6)
+
+
 def test_images_are_taken_as_the_task_gives_them():
     from support import toys
 
