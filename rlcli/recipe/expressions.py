@@ -15,6 +15,7 @@ from rlcli.errors import suggest
 from rlcli.recipe.fields import Text
 
 LONGEST = 2000
+_FLOAT = np.dtype(np.float64)
 Values = Mapping[str, Any]
 
 
@@ -33,7 +34,7 @@ def _extreme(kind: np.ufunc, *values: Any) -> Any:
 
 
 def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *values: test(*values).astype(np.float64)
+    return lambda *values: test(*values).astype(_FLOAT)
 
 
 # Each with its number of arguments, or None for any.
@@ -74,7 +75,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 
 def _array(value: Any) -> Any:
-    if type(value) is np.ndarray and value.dtype == np.float64:
+    if type(value) is np.ndarray and value.dtype is _FLOAT:
         return value
     if isinstance(value, Mapping):
         raise ValueError(f"a Dict observation needs a key, as in obs[{next(iter(value))!r}].")

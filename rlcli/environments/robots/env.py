@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from operator import call
 from typing import Any
 
@@ -42,6 +42,7 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
             (data.qpos, data.qvel, data.qfrc_actuator, data.sensordata, self.memory),
             data.ctrl,
         )
+        self.rows = [slice(*ends) for ends in pairwise(accumulate(map(len, self.arrays), initial=0))]
         self._calls = [step_calls(self.model, data, robot.substeps, undisturbed) for undisturbed in (False, True)]
         self._observed, terms = settings.observations or [], settings.rewards or {}
         self._terms, self._weights = (

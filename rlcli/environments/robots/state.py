@@ -42,7 +42,8 @@ def is_taken(name: str) -> bool:
 
 def gathered(copies: Sequence["RobotEnv"]) -> list[np.ndarray]:
     """qpos, qvel, qfrc_actuator, sensordata and the memory, each with a column for each copy."""
-    return [np.array(arrays).T for arrays in zip(*(copy.arrays for copy in copies), strict=True)]
+    table = np.concatenate([array for copy in copies for array in copy.arrays]).reshape(len(copies), -1).T.copy()
+    return [table[rows] for rows in copies[0].rows]
 
 
 def variables(robot: "Robot", memory: Memory, arrays: list[np.ndarray]) -> dict[str, Any]:
