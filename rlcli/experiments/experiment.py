@@ -19,7 +19,7 @@ from rlcli.recipe.document import flattened
 from rlcli.recipe.loading import LoadedRecipe
 from rlcli.recipe.seeds import with_seed
 from rlcli.runs import folder, gate, launching
-from rlcli.runs.folder import MANIFEST, Run
+from rlcli.runs.folder import Run
 from rlcli.runs.inputs import Inputs
 from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Result
@@ -150,7 +150,7 @@ class Experiment:
 
 
 def _refuse_replacing_inputs(path: Path, groups: Sequence[Group]) -> None:
-    runs = {manifest.parent.resolve() for manifest in folders.found_in(path, MANIFEST)}
+    runs = {run.resolve() for run in folders.own_runs(path)}
     for group in groups:
         for key, value in flattened(group.pipeline.recipe()).items():
             for named in (Path(x) for x in (value if isinstance(value, list) else [value]) if isinstance(x, str)):

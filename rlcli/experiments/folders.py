@@ -54,15 +54,14 @@ def add_to_list(path: Path, names: Iterable[str]) -> None:
 
 
 def refuse_unusable(path: Path, or_resume: bool, force: bool) -> None:
+    # Looked at before the list, which another job of the same array writes before anything else.
+    has_files = path.is_dir() and any(not entry.name.startswith(files.PARTIAL_PREFIX) for entry in path.iterdir())
     if is_experiment(path):
         if not (or_resume or force):
             raise occupied(path, "runs")
     elif folder.is_run(path):
         raise InputError(f"{path} is a single run. Name another folder for several.")
-    # Another job of the same array may be writing the list just now.
-    elif path.is_dir() and any(
-        not entry.name.startswith((files.PARTIAL_PREFIX, EXPERIMENT)) for entry in path.iterdir()
-    ):
+    elif has_files:
         raise InputError(f"{path} holds other files. Name a new or empty folder.")
 
 
@@ -71,9 +70,14 @@ def found_in(path: Path, name: str) -> list[Path]:
     return sorted(x for x in path.rglob(name) if files.PARTIAL_PREFIX not in str(x.relative_to(path)))
 
 
+def own_runs(path: Path) -> list[Path]:
+    """With a search's trials, and without any run that the user has put there under another name."""
+    return [manifest.parent for manifest in found_in(path, f"seed-*/{MANIFEST}")]
+
+
 def _move_experiment(source: Path, target: Path) -> None:
     """Whatever else the user has put in its folders stays."""
-    for run in (manifest.parent for manifest in found_in(source, MANIFEST) if folder.is_run(manifest.parent)):
+    for run in own_runs(source):
         with folder.locked(run):
             folder.move_run(run, target / run.relative_to(source))
         (run / LOCK).unlink()
@@ -88,16 +92,16 @@ def _move_experiment(source: Path, target: Path) -> None:
 @contextmanager
 def making_way(path: Path) -> Iterator[None]:
     """Sets the folder's runs aside, and puts them back if no new one has a checkpoint when the block ends."""
-    for manifest in found_in(path, MANIFEST):
+    for run in own_runs(path):
         # If another process trains one, this raises before any is moved.
-        with folder.locked(manifest.parent):
+        with folder.locked(run):
             pass
     aside = Path(tempfile.mkdtemp(prefix=files.PARTIAL_PREFIX, dir=path))
     _move_experiment(path, aside / "old")
     try:
         yield
     finally:
-        if not found_in(path, "checkpoints/last"):
+        if not found_in(path, "seed-*/checkpoints/last"):
             _move_experiment(path, aside / "new")
             _move_experiment(aside / "old", path)
         shutil.rmtree(aside, ignore_errors=True)

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
@@ -12,7 +12,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from rlcli.errors import InputError, RunError
-from rlcli.experiments.experiment import Options, checked, experiment
+from rlcli.experiments.experiment import Group, Options, checked, experiment
 from rlcli.experiments.jobs import Outcome
 from rlcli.experiments.packing import finished_runs
 from rlcli.experiments.statistics import least_p_value, p_value
@@ -20,7 +20,7 @@ from rlcli.recipe.loading import LoadedRecipe
 from rlcli.recipe.seeds import MOST_SEEDS
 from rlcli.runs import gate
 from rlcli.runs.checkpoints import Checkpoints
-from rlcli.runs.folder import RECIPE, Run
+from rlcli.runs.folder import Run
 from rlcli.runs.inputs import verify_inputs
 from rlcli.runs.manifest import PACKAGES, Manifest
 from rlcli.runs.observer import Observer
@@ -92,34 +92,27 @@ def reproduce(path: Path, named: str, seeds: int | None, options: Options) -> Re
     """`path` is a folder, and `named` is what the user called it."""
     if seeds is not None and not (isinstance(seeds, int) and 1 <= seeds <= MOST_SEEDS):
         raise InputError(f"--seeds must be from 1 to {MOST_SEEDS:,}, not {seeds!r}.")
-    originals: dict[str, dict[int, Run]] = {}
-    recipes: dict[str, LoadedRecipe] = {}
-    for name, run in finished_runs(path, options.observer).items():
-        place, loaded = name.rpartition("/")[0], _recipe(run, options.trust_code)
-        seed = loaded.document.get("seed", 0)
-        if recipes.setdefault(place, loaded).document.without("seed", "threads", "imports") != loaded.document.without(
-            "seed", "threads", "imports"
-        ):
-            raise InputError(f"{run.path / RECIPE} differs from those beside it in more than its seed.")
-        originals.setdefault(place, {})[seed] = run
-    groups = [group.with_seeds(_seeds(list(originals[group.place]), seeds)) for group in checked(recipes, options)]
+    originals = finished_runs(path, options.observer)
+    # Each from its own recipe, since the jobs of an array may have had other threads.
+    compiled = checked({name: _recipe(run, options.trust_code) for name, run in originals.items()}, options)
+    alike: dict[str, list[Group]] = {}
+    for group in compiled:
+        place = group.place.rpartition("/")[0]
+        alike.setdefault(place, []).append(replace(group, place=place))
+    groups = [group for own in alike.values() for group in (*own, *_further(own, seeds))]
     with experiment(f"{groups[0].pipeline.header.name}-reproduced", groups, options, ["reproduce", named]) as running:
-        outcomes = {outcome.run: outcome for outcome in running.train_groups(groups)}
-    if failures := [outcome for outcome in outcomes.values() if not outcome.result]:
+        outcomes = running.train_groups(groups)
+    if failures := [outcome for outcome in outcomes if not outcome.result]:
         raise RunError("\n".join(f"{failure.run} {failure}" for failure in failures))
     comparisons = []
-    for group in groups:
-        again, then = {seed: running.path / name for name, seed in group.seeds.items()}, originals[group.place]
-        same = sum(_is_same(run.path, again[seed]) for seed, run in then.items())
-        before, now = [_return_of(run.path) for run in then.values()], list(map(_return_of, again.values()))
+    for place, own in alike.items():
+        then = [run.path for name, run in originals.items() if name.rpartition("/")[0] == place]
+        again = [outcome.run for outcome in outcomes if outcome.run.parent == running.path / place]
+        before, now, same = list(map(_return_of, then)), list(map(_return_of, again)), sum(map(_is_same, then, again))
         # Divided, so that the chance of any false `different` stays within the rate.
-        comparisons.append(
-            compare(group.place or group.pipeline.header.name, before, now, same, ERROR_RATE / len(groups))
-        )
-    first = next(iter(next(iter(originals.values())).values()))
-    return Reproduction(
-        running.path, comparisons, *_differences(first.manifest, Run.open(next(iter(outcomes))).manifest)
-    )
+        comparisons.append(compare(place or own[0].pipeline.header.name, before, now, same, ERROR_RATE / len(alike)))
+    machines = next(iter(originals.values())).manifest, Run.open(outcomes[0].run).manifest
+    return Reproduction(running.path, comparisons, *_differences(*machines))
 
 
 def _recipe(run: Run, trust_code: bool) -> LoadedRecipe:
@@ -131,10 +124,12 @@ def _recipe(run: Run, trust_code: bool) -> LoadedRecipe:
     return loaded
 
 
-def _seeds(own: list[int], count: int | None) -> list[int]:
-    if count is not None and count < len(own):
-        raise InputError(f"--seeds can only add seeds, and there are {len(own)} already.")
-    return [*own, *range(max(own) + 1, max(own) + 1 + (count or 0) - len(own))]
+def _further(runs: list[Group], count: int | None) -> list[Group]:
+    """The fresh seeds that bring one recipe's runs up to that many."""
+    if (more := (count or len(runs)) - len(runs)) < 0:
+        raise InputError(f"--seeds can only add seeds, and there are {len(runs)} already.")
+    first = max(run.pipeline.header.seed for run in runs) + 1
+    return [runs[0].with_seeds(list(range(first, first + more)))] if more else []
 
 
 def _return_of(run: Path) -> float:

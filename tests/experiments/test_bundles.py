@@ -51,7 +51,8 @@ def test_a_bundle_reproduces_bit_for_bit_after_its_originals_are_gone(large, mon
 
 
 def test_a_bundle_of_seeds_opens_directly_and_a_changed_result_is_different():
-    trained = rlcli_json("train", recipe(), "--seeds", 4, "--out", "set")
+    train("start")
+    trained = rlcli_json("train", recipe(init="start"), "--seeds", 4, "--out", "set")
     rlcli("pack", "set", "--out", "set.zip")
     returns = [run["returns"] for run in trained["runs"]]
     assert [run["returns"] for run in rlcli_json("eval", "set.zip")["runs"]] == returns
@@ -76,6 +77,8 @@ def test_a_bundle_of_seeds_opens_directly_and_a_changed_result_is_different():
     assert (found["verdict"], found["install"]) == ("consistent", "pip install torch==2.0.1 numpy==1.26")
     assert found["differences"]["torch"]["original"] == "2.0.1+cpu"
     assert verdict("set/seed-0")["verdict"] == "inconclusive"
+    (more,) = rlcli_json("reproduce", "set/seed-1", "--seeds", 3, "--out", "again", "--continue")["comparisons"]
+    assert more["reproduced"] == [run["return_mean"] for run in trained["runs"][1:]]
     for seed in range(4):
         rescore(f"set/seed-{seed}", 1000.0 + seed)
     assert verdict("set", status=1)["verdict"] == "different"
