@@ -64,6 +64,11 @@ class Interrupted(KeyboardInterrupt):
         self.signal_number = signal_number
 
 
+def interrupt(number: int, _: object) -> None:
+    """A handler that makes any signal end the work as Ctrl-C does."""
+    raise Interrupted(number)
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A sentence, with a leading space, that names the nearest choice or else lists a short set of them."""
     by_lowercase = {choice.lower(): choice for choice in choices}

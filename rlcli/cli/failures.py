@@ -11,14 +11,10 @@ from typing import Any
 
 import typer
 
-from rlcli.errors import InputError, Interrupted, RunError
+from rlcli.errors import InputError, RunError, interrupt
 
 FAILED, WRONG_INPUT = 1, 2
 _MOST_PROBLEMS_SHOWN = 50
-
-
-def _interrupt(number: int, _: object) -> None:
-    raise Interrupted(number)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -28,7 +24,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
-        earlier = signal.signal(signal.SIGTERM, _interrupt)
+        earlier = signal.signal(signal.SIGTERM, interrupt)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning

@@ -42,7 +42,8 @@ class Options:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "track", checked_trackers(self.track))
-        launching.check_flags(self.out, self.or_resume, self.force)
+        if self.or_resume and (not self.out or self.force):
+            raise InputError("--continue needs --out, and cannot be combined with --force.")
         if self.jobs is not None and not (isinstance(self.jobs, int) and 1 <= self.jobs <= 10_000):
             raise InputError(f"--jobs must be from 1 to 10,000, not {self.jobs!r}.")
         if self.index is not None and (not self.out or self.force or self.ray or self.jobs):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -71,6 +71,7 @@ def points_of(source: RecipeSource, overrides: Overrides) -> Points:
     changes = [change for change in parse_overrides(overrides, []) if "sweep" not in change]
     base = replace(loaded, document=without_claims(loaded.document.without("sweep")))
     grid, name, recipes = written.get("grid", Document()), str(loaded.document["name"]), dict[str, LoadedRecipe]()
+    taken: set[str] = set()
     for label, variant in (written.get("variants") or {"": None}).items():
         varied = _with_variant(base, variant) if variant else base
         # --set has the last word over a variant.
@@ -85,7 +86,7 @@ def points_of(source: RecipeSource, overrides: Overrides) -> Points:
             ]
             point.document = point.document.without()
             point.document.put("name", ", ".join(filter(None, [str(label), *own]))[:200] or name, written.place)
-            recipes[_unused_place([str(label), *map(_folder_part, settings.items())], recipes)] = point
+            recipes[_unused_place([str(label), *map(_folder_part, settings.items())], taken)] = point
     _refuse_hidden_overrides(changes, [*grid, *(sweep.search.space if sweep.search else ())])
     command = ["sweep", str(source) if isinstance(source, str | os.PathLike) else name]
     return Points(name, command + [f"--set={text}" for text in as_texts(overrides)], sweep, written, recipes)
@@ -117,11 +118,12 @@ def _folder_part(setting: tuple[str, Any]) -> str:
     return shown(value) if isinstance(value, str | dict) else f"{key.rpartition('.')[2]}-{shown(value)}"
 
 
-def _unused_place(parts: Sequence[str], taken: Iterable[str]) -> str:
+def _unused_place(parts: Sequence[str], taken: set[str]) -> str:
+    """Adds it to `taken`, in lower case, since some file systems do not tell letter cases apart."""
     stem = "_".join(as_folder_name(part.replace(".", "_")) for part in parts if part)[:120]
-    # Some file systems do not tell letter cases apart.
-    known = {place.lower() for place in taken}
-    return next(place for n in range(len(known) + 1) if (place := stem + f"-{n + 1}" * bool(n)).lower() not in known)
+    place = next(name for n in range(len(taken) + 1) if (name := stem + f"-{n + 1}" * bool(n)).lower() not in taken)
+    taken.add(place.lower())
+    return place
 
 
 def _refuse_hidden_overrides(changes: Sequence[Document], swept: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from rlcli.errors import InputError, Interrupted, RunError
+from rlcli.errors import InputError, RunError, interrupt
 from rlcli.experiments.jobs import ENDED, FILES, Job
 from rlcli.experiments.shipping import Changes
 from rlcli.runs import launching
@@ -82,16 +82,12 @@ def _work(job: Job, channel: IO[bytes]) -> None:
     sender.send(ENDED, failure)
 
 
-def _interrupt(number: int, _: object) -> None:
-    raise Interrupted(number)
-
-
 def serve() -> None:
     # What an environment prints or reads must not meet the jobs and events.
     jobs, channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    signal.signal(signal.SIGTERM, _interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(100_000)
     with suppress(KeyboardInterrupt):
         while jobs.peek(1):

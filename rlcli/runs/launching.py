@@ -27,11 +27,6 @@ from rlcli.runs.observer import Observer
 from rlcli.runs.scores import Result
 
 
-def prepare(loaded: LoadedRecipe, trust_code: bool, disk: Path | None, observer: Observer) -> Pipeline:
-    """Compiles a recipe, and gets what it needs before it can train."""
-    return ready(gate.compile_for_training(loaded, trust_code, disk, observer), loaded, trust_code, observer)
-
-
 def ready(pipeline: Pipeline, loaded: LoadedRecipe, trust_code: bool, observer: Observer) -> Pipeline:
     """Fetches libraries, and trains the experts that are recipes."""
     preparation.fetch_libraries(pipeline, observer)
@@ -47,11 +42,6 @@ def ready(pipeline: Pipeline, loaded: LoadedRecipe, trust_code: bool, observer: 
     return preparation.with_experts(pipeline, policies)
 
 
-def check_flags(out: Path | None, or_resume: bool, force: bool) -> None:
-    if or_resume and (not out or force):
-        raise InputError("--continue needs --out, and cannot be combined with --force.")
-
-
 def start(
     loaded: LoadedRecipe,
     out: Path | None,
@@ -62,7 +52,6 @@ def start(
     observer: Observer,
     track: Sequence[str] = (),
 ) -> Result:
-    check_flags(out, or_resume, force)
     disk = None if out and or_resume and folder.is_run(out) else out or folder.DEFAULT_PARENT
     pipeline = gate.compile_for_training(loaded, trust_code, disk, observer)
     if out:
