@@ -151,8 +151,6 @@ def evaluate(
     Returns a `Result`, or for a folder of runs `Results` or `Swept`.
     """
     _check_counts(episodes, seed)
-    if plot is not None and not map:
-        raise InputError("--plot draws a robustness map. Give its axes with --map.")
     axes = parse_axes(map)
 
     def of_one(path: Path) -> Result:
@@ -167,6 +165,10 @@ def evaluate(
         trial = saved.trial(overrides, scenario, axes)
         from rlcli.runs import playing
 
+        if plot is not None and not axes:
+            from rlcli.runs.drawing import draw_policy
+
+            draw_policy(saved, trial, Path(plot))
         film, table = (None if output is None else Path(output) for output in (video, draws))
         result = playing.evaluate(saved, trial, episodes, seed, film, watch, table)
         if result.map and plot is not None:
@@ -174,7 +176,7 @@ def evaluate(
         return result
 
     with opened(Path(run), trust_code) as path:
-        if not is_experiment(path) or video or watch or draws or axes:
+        if not is_experiment(path) or video or watch or draws or axes or plot:
             return _as_named(of_one(path), run, path)
         runs = finished_runs(path, observer or _Warning())
         results = {Path(run, name): replace(of_one(each.path), run=Path(run, name)) for name, each in runs.items()}

@@ -1,4 +1,4 @@
-"""The three ways in which a command ends early."""
+"""The ways in which a command ends early."""
 
 import traceback
 from collections.abc import Iterable
@@ -54,6 +54,10 @@ class SettingErrors(Exception):
 
 class RunError(Exception):
     """The work started and failed."""
+
+
+class GaveUp(RunError):
+    """A learner cannot go on, and has left its best policy so far in its actor. That is saved before the run fails."""
 
 
 class Interrupted(KeyboardInterrupt):

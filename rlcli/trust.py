@@ -28,6 +28,8 @@ class Imports:
     modules: dict[str, ModuleType] = field(default_factory=dict)
     # Each listed file, and each neighbour that it imported, by its path relative to the listed file's folder.
     sources: dict[str, Path] = field(default_factory=dict)
+    # Whether the recipe has imports that were not run, so that what they define is unknown.
+    unrun: bool = False
 
     def find_class(self, dotted: str, kind: type) -> Any:
         """The class `module.Class` or `module:Class`, or None if the module is not among the imports."""

@@ -102,6 +102,7 @@ class BC(Cloning):
     )
 
     learner = "rlcli.algorithms.cloning.bc:BCLearner"
+    epoch_name, epochs_field = "epoch", "n_epochs"
     accelerates = ACCELERATED
 
     def epochs(self) -> int:

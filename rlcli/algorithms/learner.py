@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from rlcli.demonstrations.transitions import Demonstrated, Transitions
 from rlcli.engine.choice import Engine
+from rlcli.environments.facts import TaskFacts
 from rlcli.errors import InputError
 from rlcli.trust import Imports
 
@@ -40,6 +41,37 @@ class Actor(torch.nn.Module):
     ) -> tuple[torch.Tensor, torch.Tensor | None]:
         """Of each float32 row of actions, and the entropy if it has a closed form. See `has_density` and `clonable`."""
         raise NotImplementedError
+
+    def draw(self, figure: Any, env: Any) -> None:
+        """Optional: pictures the policy on a Matplotlib figure, for `eval --plot`. `env` is the bare environment."""
+        raise NotImplementedError
+
+
+class TableActor(Actor):
+    """An actor whose buffers get their shapes in training, as a plan's do. Loading gives them the saved ones."""
+
+    def _load_from_state_dict(self, state_dict: Tensors, prefix: str, *others: Any) -> None:
+        for name, buffer in self._buffers.items():
+            if buffer is not None and prefix + name in state_dict:
+                self._buffers[name] = buffer.new_empty(state_dict[prefix + name].shape)
+        super()._load_from_state_dict(state_dict, prefix, *others)
+
+
+class Term(NamedTuple):
+    """A part of a reward: the entries of an expression, times their weights."""
+
+    expression: str
+    weights: list[float]
+
+
+class Payer(Protocol):
+    """The recipe's reward, for steps that a planner imagines. It is ready once `learn` is called."""
+
+    def score(self, steps: Transitions) -> np.ndarray:
+        """The `rewards` of the steps are the task's own."""
+
+    def terms(self) -> list[Term]:
+        """As arithmetic, if each part declares `has_formula`."""
 
 
 class Acting(Protocol):
@@ -86,6 +118,10 @@ class Setup:
     # Whether the stage starts from a trained policy, of an earlier stage or of `init`.
     inherits: bool
     engine: Engine
+    task: TaskFacts
+    # The first copy's bare environment, from which to read what it offers. Step only `env`.
+    bare: Any
+    reward: Payer
     # For settings with a `worker_count`: from the array to share and the steps done, to the reports of their `work`.
     workers: Callable[[np.ndarray, int], Generator[WorkDone, None, None]]
     # For settings that declare `uses_demonstrations`, and `asks_expert`.
@@ -127,6 +163,14 @@ class Learner(ABC):
 
         That call may log, evaluate, save a checkpoint, or raise to stop the run.
         """
+
+    def is_finished(self, done: int) -> bool:
+        """Override to end a stage early, as on convergence."""
+        return done >= self.setup.steps
+
+    def expected_steps(self, gamma: float) -> tuple[Transitions, np.ndarray] | None:
+        """Where a model tells: each step that the policy may take, and its expected discounted count in an episode."""
+        return None
 
     def work(self, shared: np.ndarray, steps: int, done: int) -> None:
         """In a worker's process: takes that many steps, while the other workers also read and write `shared`."""

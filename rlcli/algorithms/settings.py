@@ -10,6 +10,7 @@ from rlcli.recipe.fields import Settings
 if TYPE_CHECKING:
     from rlcli.algorithms.learner import Learner
     from rlcli.environments.facts import TaskFacts
+    from rlcli.rewards.settings import RewardSettings
 
 ALL_ACTIONS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
 ACCELERATED = ("collection", "update")
@@ -44,6 +45,9 @@ class AlgorithmSettings(Settings):
     accelerates: ClassVar[tuple[str, ...]] = ()
     # Why its policy cannot be exported, if it cannot.
     export_obstacle: ClassVar[str | None] = None
+    # For settings with `epochs()`: what it counts, and the field that holds the number, if one does.
+    epoch_name: ClassVar[str] = "iteration"
+    epochs_field: ClassVar[str | None] = None
 
     @classmethod
     def load_learner(cls) -> "type[Learner]":
@@ -68,6 +72,11 @@ class AlgorithmSettings(Settings):
     def bootstraps(self) -> bool:
         """Whether it credits an episode that a time limit cuts with the value of where it stopped."""
         return hasattr(self, "gamma")
+
+    @property
+    def plays(self) -> bool:
+        """Whether it takes steps in the environment."""
+        return not self.epochs()
 
     def worker_count(self) -> int:
         """The processes that learn side by side, if it is asynchronous."""
@@ -98,6 +107,8 @@ class AlgorithmSettings(Settings):
 
     def reward_obstacle(self, task: "TaskFacts", changes: bool) -> SettingError | None:
         """Why a recipe's own reward, or one that `changes` in training, would not reach the learner's loss."""
+        if changes and self.epochs():
+            return SettingError("name", f"{self.name} plans for a fixed reward, and this one changes in training.")
         if changes and self.worker_count():
             cause = "has a copy of the reward in each worker, and this one changes in training"
             return SettingError("name", f"{self.name} {cause}. A reward that is `saved` earlier can be used.")
@@ -105,8 +116,12 @@ class AlgorithmSettings(Settings):
             return SettingError("name", f"{self.name} would replay old rewards, and this reward changes in training.")
         return None
 
+    def reward_problems(self, task: "TaskFacts", reward: "RewardSettings") -> Iterator[SettingError]:
+        """For a planner: why it cannot tell what this reward, even the task's own, would pay for an imagined step."""
+        yield from ()
+
     def epochs(self) -> int | None:
-        """For a learner that takes no steps in the environment, the number that stands in for `steps`."""
+        """For a learner whose work is not measured in steps of the environment, the number that stands in for them."""
         return None
 
     def user_classes(self) -> dict[str, str]:

@@ -66,7 +66,8 @@ def _next_steps(result: Result | Results | Swept) -> list[tuple[str, str]]:
         return [
             (f"rlcli eval {run} --video policy.mp4", "# film it"),
             (f"rlcli export {run} --out policy.onnx", "# use it elsewhere"),
-            (f"rlcli train --resume {run} --set steps={result.steps}", "# train as long again"),
+            *[(f"rlcli train --resume {run} --set steps={result.steps}", "# train as long again")]
+            * (result.trials is None),
             (f"tensorboard --logdir {run}/tensorboard", "# see the curves"),
         ]
     winners = getattr(result, "winners", [])
@@ -131,7 +132,8 @@ def _show_one(result: Result) -> None:
         }
         for name, score in result.scenarios.items()
     ]
-    say(f"{result.run} at step {result.steps:,}", "bold")
+    trials = f", after {result.trials:,} trial{'s' * (result.trials != 1)}" if result.trials else ""
+    say(f"{result.run} at step {result.steps:,}{trials}", "bold")
     _show_used_columns(rows)
     if terms := list(dict.fromkeys(name for score in result.scenarios.values() for name in score.terms)):
         means = [

@@ -29,7 +29,9 @@ def evaluate(
             "--map", metavar="AXIS", help="Map the return over a parameter, as body_mass=0.5:2:7. Once or twice."
         ),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw that map: .png, .svg or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw that map, or else a table or plan: .png, .svg or .pdf.")
+    ] = None,
     force: options.Force = False,
     trust_code: options.TrustCode = False,
     as_json: options.Json = False,

@@ -40,12 +40,14 @@ class Checker:
     problems: list[Problem]
     services: Services
     imports: Imports = field(default_factory=Imports)
-    # Whether the recipe has imports that were not run, so that what they define is unknown.
-    blind: bool = False
     unverified: list[str] = field(default_factory=list)
     episodes: dict[object, Demonstrations] = field(default_factory=dict)
     _probed: dict[str, TaskFacts] = field(default_factory=dict)
     _matched: dict[object, list[Match]] = field(default_factory=dict)
+
+    @property
+    def blind(self) -> bool:
+        return self.imports.unrun
 
     def refuse(self, document: Document, path: KeyPath, message: str) -> None:
         self.problems.append(document.problem(path, message))
@@ -61,7 +63,7 @@ class Checker:
 
     def run_imports(self, entries: list[str], document: Document) -> None:
         try:
-            self.imports, self.blind = run_imports(entries), False
+            self.imports = run_imports(entries)
         except SettingError as error:
             self.refuse_setting(document, [], error)
 

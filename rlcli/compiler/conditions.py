@@ -38,7 +38,7 @@ def conditions(
 
     def condition(facts: TaskFacts, entries: list[Entry], expect: Expect | None, *path: str) -> Condition:
         for term in (expect.at_most or {}) if expect else ():
-            if term not in (terms := facts.settings.rewards or {}):
+            if term not in (terms := facts.terms):
                 message = f"the task has no reward term called {term}.{listing(term, terms)}"
                 checker.refuse(document, [*path, "expect", "at_most", term], message)
         cap = evaluation.max_episode_steps or (None if facts.max_episode_steps else EPISODE_CAP)

@@ -33,7 +33,7 @@ def compile_recipe(loaded: LoadedRecipe, services: Services, disk: Path | None =
     """Raises InputError with every problem."""
     document, checker = loaded.document, Checker(list(loaded.problems), services)
     header = read_header(document, checker)
-    checker.blind = bool(header.imports)
+    checker.imports.unrun = bool(header.imports)
     if services.run_code and not any(problem.key.startswith("imports") for problem in checker.problems):
         checker.run_imports(header.imports, document)
 

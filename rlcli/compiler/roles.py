@@ -33,8 +33,10 @@ def as_used(
         return stage
     unused = [] if kind.takes_reward else ["reward"]
     reward = _known(validate_reward, stage.get("reward") if kind.takes_reward else None)
-    unused += ["demonstrations"] if reward and not (kind.uses_demonstrations or reward.uses_demonstrations()) else []
-    unused += ["steps"] if (algorithm := _known(registry.algorithms.validate, written)) and algorithm.epochs() else []
+    algorithm = _known(registry.algorithms.validate, written)
+    if reward and not ((algorithm or kind).uses_demonstrations or reward.uses_demonstrations()):
+        unused += ["demonstrations"]
+    unused += ["steps"] if algorithm and algorithm.epochs() else []
     stage = stage.without(*(key for key in unused if key not in own))
     if issubclass(kind, Imitating):
         if later and "randomization" not in own and isinstance(entries := stage.get("randomization"), list):

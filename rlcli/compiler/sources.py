@@ -70,6 +70,11 @@ def fitted_reward(
             checker.refuse(document, path, f"{part.name} {cause}. ppo, trpo and sac have it, with no LSTM.")
         if index and part.reads_task_reward() and reward.uses_demonstrations():
             checker.refuse(document, path, f"reads the task's reward, which is hidden while {reward.name} is learned.")
+    for error in algorithm.reward_problems(task, reward):
+        checker.refuse_setting(document, ["reward"], error)
+    if reward.round_count() and algorithm.worker_count():
+        cause = f"has a copy of the reward in each worker, and {reward.name} changes it in each round"
+        checker.refuse(document, ["algorithm", "name"], f"{algorithm.name} {cause}.")
     if not reward.is_the_tasks_own and (obstacle := algorithm.reward_obstacle(task, reward.changes)):
         checker.refuse_setting(document, ["algorithm"], obstacle)
     return reward

@@ -35,12 +35,17 @@ class StagePlan:
 
     @property
     def rounded_steps(self) -> int:
-        rollout = self.settings.algorithm.rollout_steps(self.task.n_envs)
+        rollout = self.settings.algorithm.rollout_steps(self.task.n_envs) * (self.rounds or 1)
         return -(-self.settings.steps // rollout) * rollout
 
     @property
     def unit(self) -> str:
-        return "epoch" if self.settings.algorithm.epochs() else "step"
+        algorithm = self.settings.algorithm
+        return "step" if not algorithm.epochs() else "round" if self.rounds else algorithm.epoch_name
+
+    @property
+    def rounds(self) -> int | None:
+        return self.settings.reward.round_count()
 
     @property
     def needs_imitation(self) -> bool:
@@ -97,7 +102,9 @@ def compile_stage(
         message = f"a policy trained by {algorithm.acting.name} has no distribution to sample from. Leave it out."
         checker.refuse(document, ["evaluation", "deterministic"], message)
 
-    if algorithm.epochs() and stage.evaluation.expect and stage.evaluation.expect.training_return is not None:
+    if stage.steps < (rounds := reward.round_count() or 1):
+        checker.refuse(document, ["steps"], f"are shared among {rounds} rounds, and so must be at least that many.")
+    if not algorithm.plays and stage.evaluation.expect and stage.evaluation.expect.training_return is not None:
         message = f"{algorithm.name} plays no episodes in training. Expect a `return`."
         checker.refuse(document, ["evaluation", "expect", "training_return"], message)
 
@@ -120,15 +127,18 @@ def _whole_stage(
     whole = dict(document) | {"reward": reward}
     whole |= {"algorithm": algorithm or AlgorithmSettings(name="unknown")} if "algorithm" in document else {}
     if algorithm and (epochs := algorithm.epochs()):
+        epochs = (reward and reward.round_count()) or epochs
         if whole.get("steps", epochs) != epochs:
-            checker.refuse(document, ["steps"], f"{algorithm.name} takes no steps in the environment. Set n_epochs.")
+            cause = f"counts {algorithm.epoch_name}s" if algorithm.plays else "takes no steps in the environment"
+            remedy = f"Set {algorithm.epochs_field}." if algorithm.epochs_field else "Leave it out."
+            checker.refuse(document, ["steps"], f"{algorithm.name} {cause}. {remedy}")
         whole["steps"] = epochs
     return checker.validated(Stage.model_validate, whole, document)
 
 
 def _carries_on(before: Stage, stage: Stage) -> bool:
     same = all(getattr(before, key) == getattr(stage, key) for key in ("environment", "reward", "demonstrations"))
-    same = same and varies_alike(before, stage)
+    same = same and varies_alike(before, stage) and not stage.reward.round_count()
     return same and type(before.algorithm) is type(stage.algorithm) and stage.algorithm.can_carry_on(before.algorithm)
 
 

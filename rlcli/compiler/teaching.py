@@ -1,28 +1,32 @@
 """Finds a stage's demonstrations, and holds them against its environment."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from rlcli import registry
+from rlcli.algorithms.scripted import Scripted
 from rlcli.compiler.checker import Checker
 from rlcli.compiler.handover import space_mismatch
 from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.demonstrations.sources import FORMATS
 from rlcli.environments.facts import TaskFacts
+from rlcli.environments.formats import ObservationFormat
 from rlcli.errors import InputError, SettingError
 from rlcli.machine import total_memory
 from rlcli.policies.card import PolicyCard, read_card
-from rlcli.recipe.demonstrations import DemonstrationSettings
+from rlcli.recipe.demonstrations import SCRIPTED, DemonstrationSettings
+from rlcli.recipe.environment import Normalize
 from rlcli.recipe.loading import bundled_recipes, find_recipe
 
 
 @dataclass(frozen=True)
 class Expert:
     # A recipe is trained before the run starts, and is a policy from then on.
-    kind: Literal["policy", "recipe", "zip"]
+    kind: Literal["policy", "recipe", "zip", "script"]
     path: Path
+    script: Scripted | None = None
 
 
 def read_episodes(settings: DemonstrationSettings, task: TaskFacts, checker: Checker) -> Demonstrations:
@@ -45,7 +49,21 @@ def _is_an_expert(path: Path) -> bool:
     return path.suffix.lower() in (".zip", ".yaml", ".yml") or (path / "checkpoints").is_dir()
 
 
+def _scripted_expert(settings: DemonstrationSettings, task: TaskFacts) -> Expert:
+    # The teacher sees the task as it is, however the learner's observations are prepared.
+    plain = task.settings.model_copy(update={"normalize": Normalize.model_validate(False)})
+    task = replace(task, settings=plain, observations=ObservationFormat(task.observations.raw, 1))
+    script = Scripted(script=settings.script or {}).resolved(task)
+    for problem in script.problems(task, 1):
+        raise SettingError("script" if settings.script else "expert", str(problem))
+    if not settings.deterministic:
+        raise SettingError("deterministic", "a script has no distribution to sample from.")
+    return Expert("script", Path(), script)
+
+
 def find_expert(settings: DemonstrationSettings, task: TaskFacts, checker: Checker) -> Expert:
+    if (settings.expert or "").lower() == SCRIPTED:
+        return _scripted_expert(settings, task)
     try:
         expert, card = _expert_and_card(settings.expert or "", checker)
     except InputError as error:

@@ -13,7 +13,7 @@ def refuse_misfits(stage: Stage, sees_task_reward: bool, document: Document, che
         if entry.critic and not algorithm.has_separate_critic:
             message = f"{algorithm.name} has no critic here that could be told apart from its actor. ppo and sac do."
             checker.refuse(document, [*path, "critic"], message)
-        if entry.has_curriculum and algorithm.epochs():
+        if entry.has_curriculum and not algorithm.plays:
             checker.refuse(document, path, f"{algorithm.name} takes no steps in the environment, for a curriculum.")
         if entry.adr and entry.adr.measure == "return" and not sees_task_reward:
             message = "the task's reward is hidden from this stage. Measure `length` or `success`."

@@ -98,6 +98,11 @@ class Demonstrated:
         unknown = outcomes & ~(self._episodes.has_final | self._terminated)
         return Runs(self.starts, self.lengths - unknown, self._terminated)
 
+    def discounted(self, gamma: float) -> tuple[Transitions, np.ndarray]:
+        """Every step, and weights with which a sum over them is the mean discounted sum of an episode."""
+        rows = np.arange(len(self))
+        return self.take(rows), gamma ** (rows - np.repeat(self.starts, self.lengths)) / len(self.starts)
+
     def take(self, rows: np.ndarray) -> Transitions:
         episode = np.searchsorted(self.starts, rows, "right") - 1
         age = rows - self.starts[episode]

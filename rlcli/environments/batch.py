@@ -48,6 +48,10 @@ class Batch(VecEnv):
     def observations(self) -> Any:
         return self.observation_format.join(dict(self._frames))
 
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._frames)
+
     def _prepared(
         self, observations: Sequence[Observation], earlier: Observation | None = None, copies: slice = _ALL
     ) -> Observation:

@@ -1,8 +1,8 @@
 """What the compiler learns about an environment by building it once, without stepping it."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from rlcli.environments import lookup
@@ -41,12 +41,28 @@ class TaskFacts:
     copy_bytes: int
     # For a declared task, what a robot's own software needs to know of it.
     robot: dict[str, Any] | None
+    # The names of the terms that the task reports for each episode.
+    terms: list[str]
+    imports: Imports = field(compare=False, repr=False)
     # Whether the stage carries on with the experience of the one before.
     carries_on: bool = False
 
     @property
     def n_envs(self) -> int:
         return self.settings.n_envs
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        """The bare environment, for a check to read what it offers. It may be a real robot, so never step it."""
+        with closing(build_task(self.settings, self.imports)) as task:
+            yield task.env.unwrapped
+
+    def alterations(self) -> str:
+        """What stands between the bare environment's observations and a learner's, in words."""
+        has_reals = any(part.kind == "Box" for part in self.observations.parts.values())
+        normalized = self.settings.normalize.observations and has_reals
+        found = [*self.transforms, *["`observe`"] * bool(self.settings.observe), *["`normalize`"] * normalized]
+        return " and ".join(found + ["`frame_stack`"] * (self.observations.frame_stack > 1))
 
 
 def probe(settings: Environment, imports: Imports) -> TaskFacts:
@@ -83,6 +99,8 @@ def probe(settings: Environment, imports: Imports) -> TaskFacts:
             stepping_threads=min(max(settings.n_envs // _COPIES_PER_THREAD, 1), most_threads),
             copy_bytes=simulation.model.nbuffer if simulation else 0,
             robot=simulation.robot.description(simulation.sizes) if settings.model else None,
+            terms=list(settings.rewards or getattr(env.unwrapped, "reward_term_totals", dict)()),
+            imports=imports,
         )
     finally:
         task.close()

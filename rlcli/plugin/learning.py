@@ -3,7 +3,7 @@
 from rlcli.algorithms.densities import bounded_normal
 from rlcli.algorithms.fast.model import within_bounds
 from rlcli.algorithms.fast.rollouts import FastRollouts
-from rlcli.algorithms.learner import Actor, Blueprint, Learner, Ring, Setup
+from rlcli.algorithms.learner import Actor, Blueprint, Learner, Ring, Setup, TableActor, Term
 from rlcli.algorithms.sb3.actors import SB3Actor
 from rlcli.algorithms.sb3.base import SB3Learner
 from rlcli.demonstrations.fragments import Drawn, Fragments
@@ -12,7 +12,7 @@ from rlcli.engine.choice import Engine
 from rlcli.engine.collector import Rollout, collect, transitions
 from rlcli.engine.optimizer import Optimizer, adam
 from rlcli.rewards.fitting import FittedReward
-from rlcli.rewards.model import Memory, RewardModel, RewardSetup
+from rlcli.rewards.model import Memory, RewardModel, RewardSetup, Verdict, Visits
 from rlcli.rewards.networks import Encoder, RewardBlueprint, RewardNetwork
 
 __all__ = [
@@ -37,7 +37,11 @@ __all__ = [
     "SB3Actor",
     "SB3Learner",
     "Setup",
+    "TableActor",
+    "Term",
     "Transitions",
+    "Verdict",
+    "Visits",
     "adam",
     "bounded_normal",
     "collect",

@@ -29,9 +29,11 @@ class Policy:
         self.masked: bool = self.graph.settings.masked
         ways = (True, False) if self.graph.actor.compilable else ()
         self._compiled = {way: Compiled(partial(self._forward, way)) for way in ways}
+        self._members = [Policy(Snapshot(self.card, x.weights, x.statistics, {}), imports) for x in snapshot.mixture]
+        self._shares = torch.tensor([member.share for member in snapshot.mixture])
 
     def reset(self) -> None:
-        """Forgets the episode so far. Call it after `env.reset` if the policy is recurrent or stacks frames."""
+        """Forgets the episode so far. Call it after `env.reset` if the policy has any memory, or is a mixture."""
         self.memory = []
 
     def predict(self, observation: Any, *, deterministic: bool = True, action_mask: Any = None) -> Any:
@@ -77,6 +79,8 @@ class Policy:
 
     def act(self, observations: dict[str, np.ndarray], mask: Any, deterministic: bool) -> np.ndarray:
         """As `predict`, for a batch that is already split into parts and known to fit."""
+        if self._members:
+            return self._act_as_a_member(observations, mask, deterministic)
         parts = list(observations.values())
         size = len(parts[0])
         if self._blank and not self.memory:
@@ -92,6 +96,14 @@ class Policy:
         except Exception as error:
             raise failed(f"The actor {type(self.graph.actor).__name__}", error) from error
         return self._actions.cast(actions)
+
+    def _act_as_a_member(self, observations: dict[str, np.ndarray], mask: Any, deterministic: bool) -> np.ndarray:
+        drawn, *memory = self.memory or [torch.multinomial(self._shares, 1).numpy()]
+        member = self._members[drawn.item()]
+        member.memory = memory
+        actions = member.act(observations, mask, deterministic)
+        self.memory = [drawn, *member.memory]
+        return actions
 
     @torch.no_grad()
     def _forward(self, deterministic: bool, mask: Any, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rlcli.recipe.fields import Count, Settings, Text
+from rlcli.recipe.fields import Count, Settings, Text, unless_given
 
 EXPERT_EPISODES = 20
+SCRIPTED = "scripted"
 
 
 def _patterns(written: Any) -> list[str]:
@@ -48,7 +49,10 @@ class DemonstrationSettings(Settings):
 
     path: str | None = Field(None, description="An .npz, HDF5 or CSV file, or a folder of them.")
     minari: str | None = Field(None, description="The id of a Minari data set on this machine, or its folder.")
-    expert: str | None = Field(None, description="A run, a recipe or an SB3 zip, whose policy plays the episodes.")
+    expert: str | None = Field(
+        None, description="A run, a recipe or an SB3 zip, whose policy plays the episodes, or `scripted`."
+    )
+    script: dict[str, Any] | None = unless_given("For `expert: scripted`: as in the algorithm `scripted`.")
     episodes: Count | None = Field(
         None, le=1_000_000, description=f"How many to use. Default: all, or {EXPERT_EPISODES} of an expert's."
     )
@@ -74,6 +78,8 @@ class DemonstrationSettings(Settings):
     def _has_one_source(self) -> Self:
         if sum(source is not None for source in (self.path, self.minari, self.expert)) != 1:
             raise ValueError("give exactly one of `path`, `minari` and `expert`.")
+        if self.script and (self.expert or "").lower() != SCRIPTED:
+            raise ValueError("`script` is for `expert: scripted`.")
         if self.expert and self.ends:
             raise ValueError("`ends` is for files. An expert's episodes say how they ended.")
         for key in ("columns", "observation_keys", "split_at_jumps"):

@@ -20,7 +20,7 @@ class Expect(Settings):
     training_return: Real | None = unless_given(
         "The mean return of each `log_every` steps of training, averaged over the stage, is at least this."
     )
-    at_most: dict[str, Real] | None = unless_given("Bounds on the means of a declared task's reward terms, by name.")
+    at_most: dict[str, Real] | None = unless_given("Bounds on the means of the terms that the task reports, by name.")
 
     @model_validator(mode="after")
     def _claims_something(self) -> Self:

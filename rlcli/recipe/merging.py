@@ -61,7 +61,8 @@ def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
     if not isinstance(value, str):
         return value
     target = folder / Path(value).expanduser() if value.startswith("~/") else folder / value
-    names_a_model = tuple(path[-2:]) == ("kwargs", "xml_file") or ("model" in path[-1:] and "kwargs" not in path)
+    is_declared = "model" in path[-1:] and not {"kwargs", "algorithm"} & set(path)
+    names_a_model = is_declared or tuple(path[-2:]) == ("kwargs", "xml_file")
     is_path = (
         tuple(path) == ("init",)
         or (tuple(path) == ("imports",) and value.endswith(".py"))

@@ -29,10 +29,12 @@ class Account:
             raise RunError(f"{self.model.settings.name} did not give one finite reward for each step.")
         return rewards
 
+    def as_shown(self, steps: Transitions) -> Transitions:
+        return steps if self._sees_reward else replace(steps, rewards=np.zeros(len(steps), np.float32))
+
     def pay(self, steps: Transitions) -> np.ndarray:
         """For the step that the copies have just taken."""
-        steps = steps if self._sees_reward else replace(steps, rewards=np.zeros(len(steps), np.float32))
-        rewards = self.score(steps)
+        rewards = self.score(steps := self.as_shown(steps))
         self._paid, self._count = self._paid + sum(rewards.tolist()), self._count + len(steps)
         if self._every:
             self._pending.append(steps)

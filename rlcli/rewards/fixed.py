@@ -1,8 +1,11 @@
 """The rewards and bonuses that training does not change."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
+from rlcli.algorithms.learner import Term
 from rlcli.demonstrations.transitions import Transitions
 from rlcli.rewards import formulas
 from rlcli.rewards.model import RewardModel, RewardSetup
@@ -12,11 +15,17 @@ class Unchanged(RewardModel):
     def score(self, steps: Transitions) -> np.ndarray:
         return steps.rewards
 
+    def terms(self) -> list[Term]:
+        return [Term("reward", [1.0])]
+
 
 class Formula(RewardModel):
     def score(self, steps: Transitions) -> np.ndarray:
         values = formulas.variables(steps, self.setup.blueprint.observations, self.setup.blueprint.actions)
         return formulas.finite(self.settings.expression, values, len(steps))
+
+    def terms(self) -> list[Term]:
+        return [Term(self.settings.expression, [1.0])]
 
 
 class Shaping(RewardModel):
@@ -37,7 +46,8 @@ class Frozen(RewardModel):
     def __init__(self, setup: RewardSetup) -> None:
         super().__init__(setup)
         self.network = setup.given.to(setup.engine.device)
-        self._score = setup.engine.compile(torch.no_grad()(setup.given.forward))
+        engine = replace(setup.engine, fast=setup.engine.fast and setup.given.traceable)
+        self._score = engine.compile(torch.no_grad()(setup.given.forward))
 
     def score(self, steps: Transitions) -> np.ndarray:
         return self._score(*steps.inputs)

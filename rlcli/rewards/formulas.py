@@ -9,7 +9,7 @@ import numpy as np
 from rlcli.demonstrations.transitions import Transitions
 from rlcli.environments.formats import ActionFormat, ObservationFormat
 from rlcli.errors import RunError
-from rlcli.recipe.expressions import Values, compute, explained
+from rlcli.recipe.expressions import Values, compute, compute_entries, explained
 
 if TYPE_CHECKING:
     from rlcli.environments.facts import TaskFacts
@@ -46,12 +46,25 @@ def reads_reward(expression: str) -> bool:
     return bool(re.search(r"""(?<!['"])\breward\b""", expression))
 
 
+def blank_step(observations: ObservationFormat, actions: ActionFormat) -> Transitions:
+    blank = {key: np.zeros((1, *part.shape), part.dtype) for key, part in observations.parts.items()}
+    action, flag = np.zeros((1, *actions.raw.shape), np.float32), np.zeros(1, bool)
+    return Transitions(blank, action, blank, flag, flag, np.zeros(1, np.float32))
+
+
+def entries(expressions: Sequence[str], values: Values, count: int) -> list[np.ndarray]:
+    """For each expression, a row for each entry and a column for each step. Raises ValueError with a message."""
+    with np.errstate(all="ignore"):
+        try:
+            found = [compute_entries(expression, values) for expression in expressions]
+        except ValueError as error:
+            raise ValueError(explained(error)) from None
+    return [np.broadcast_to(rows, (len(rows), count)) for rows in found]
+
+
 def fault(expression: str, task: "TaskFacts", only: Sequence[str] | None = None) -> str | None:
     """What keeps the expression from giving a number on this task."""
-    blank = {key: np.zeros((1, *part.shape), part.dtype) for key, part in task.observations.parts.items()}
-    action, flag = np.zeros((1, *task.actions.raw.shape), np.float32), np.zeros(1, bool)
-    steps = Transitions(blank, action, blank, flag, flag, np.zeros(1, np.float32))
-    values = variables(steps, task.observations, task.actions)
+    values = variables(blank_step(task.observations, task.actions), task.observations, task.actions)
     try:
         compute(expression, {name: values[name] for name in only or values}, 1)
     except ValueError as error:

@@ -23,6 +23,7 @@ class EnvironmentReward(RewardSettings):
     name: Literal["environment"] = "environment"
 
     model = f"{_MODELS}:Unchanged"
+    has_formula = True
 
     def reads_task_reward(self) -> bool:
         return True
@@ -32,6 +33,7 @@ class _Formula(RewardPart):
     expression: Expression = Field(description="Arithmetic over obs, action, next_obs, terminated and reward.")
 
     model = f"{_MODELS}:Formula"
+    has_formula = True
 
     def problems(self, task: "TaskFacts", algorithm: AlgorithmSettings) -> Iterator[SettingError]:
         if fault := formulas.fault(self.expression, task):

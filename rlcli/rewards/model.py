@@ -1,13 +1,16 @@
 """The protocol between a reward or a bonus and the run that it pays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlcli.algorithms.learner import Term
 from rlcli.demonstrations.transitions import Demonstrated, Transitions
 from rlcli.engine.choice import Engine
+from rlcli.environments.facts import TaskFacts
 from rlcli.rewards.networks import RewardBlueprint, RewardNetwork
 from rlcli.rewards.policy_view import PolicyView
 
@@ -25,8 +28,25 @@ class RewardSetup:
     policy: PolicyView
     # For settings that say that they use them.
     demonstrations: Demonstrated | None
+    task: TaskFacts
+    # The first copy's bare environment, from which to read what it offers.
+    bare: Any
     # What the compiler read for it: the network of a `saved` reward, or labelled pairs.
     given: Any = None
+
+
+# From a discount and a number of episodes: a policy's steps, weighted as `Demonstrated.discounted` weights a teacher's.
+Visits = Callable[[float, int], tuple[Transitions, np.ndarray]]
+
+
+class Verdict(NamedTuple):
+    """On the policies of all rounds so far."""
+
+    # The chance of each that it plays an episode.
+    shares: np.ndarray
+    # The one that a later stage starts from.
+    closest: int
+    finished: bool
 
 
 class RewardModel(ABC):
@@ -51,6 +71,14 @@ class RewardModel(ABC):
 
     def update(self, recent: Transitions) -> None:  # noqa: B027
         """For settings that declare `learns` and have `every`: called with the steps since the last call."""
+
+    def terms(self) -> list[Term]:
+        """For settings that declare `has_formula`: what `score` now computes."""
+        raise NotImplementedError
+
+    def judge(self, visits: Visits) -> Verdict:
+        """For settings with a `round_count`: called with each round's policy. It sets the next round's reward."""
+        raise NotImplementedError
 
     def state(self) -> dict[str, Any]:
         """All that resuming needs beside the network's weights."""

@@ -110,6 +110,8 @@ class RewardNetwork(nn.Module):
     """
 
     absorbs: Tensor
+    # Whether `forward` is made of torch's operations alone, and so can be compiled and exported.
+    traceable = True
 
     def __init__(self, blueprint: RewardBlueprint) -> None:
         super().__init__()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
+from rlcli.algorithms.learner import Term
 from rlcli.demonstrations.transitions import Transitions
 from rlcli.environments.batch import Batch
 from rlcli.environments.privileged import DRAWS
@@ -16,6 +17,14 @@ from rlcli.rewards.model import RewardModel
 def _without_draws(observations: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """They are for the critic alone."""
     return {key: part for key, part in observations.items() if key != DRAWS}
+
+
+class TasksOwn:
+    def score(self, steps: Transitions) -> np.ndarray:
+        return steps.rewards
+
+    def terms(self) -> list[Term]:
+        return [Term("reward", [1.0])]
 
 
 class Paying(VecEnvWrapper):
@@ -31,6 +40,16 @@ class Paying(VecEnvWrapper):
         names = [model.settings.name for model in models]
         for index, (model, name) in enumerate(zip(models, names, strict=True)):
             self._accounts.append(Account(model, f"{name}_{index}" if name in names[:index] else name))
+
+    @property
+    def models(self) -> list[RewardModel]:
+        return [account.model for account in self._accounts]
+
+    def score(self, steps: Transitions) -> np.ndarray:
+        return np.sum([account.score(account.as_shown(steps)) for account in self._accounts], 0)
+
+    def terms(self) -> list[Term]:
+        return [term for model in self.models for term in model.terms()]
 
     def reset(self) -> Any:
         self._returns[:] = 0

@@ -1,6 +1,7 @@
 """The learner's policy, as a reward model may ask about it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,6 +21,9 @@ class PolicyView:
 
     def __init__(self, learner: Learner, env: VecEnv) -> None:
         self._learner, self._env, self._engine = learner, env, learner.setup.engine
+        # A search keeps its policy on the CPU, whatever the run's device.
+        if (weight := next(learner.actor.parameters(), None)) is not None:
+            self._engine = replace(self._engine, device=str(weight.device))
         self._now = self._engine.compile(partial(_log_probs, learner.actor))
 
     def freeze(self) -> dict[str, Any]:

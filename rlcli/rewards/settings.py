@@ -37,6 +37,8 @@ class RewardPart(Settings):
     # Whether it asks the policy how likely an action is.
     needs_density: ClassVar[bool] = False
     needs_imitation: ClassVar[bool] = False
+    # Whether its model gives `terms`, which a planner can differentiate and save.
+    has_formula: ClassVar[bool] = False
 
     @classmethod
     def load_model(cls) -> "type[RewardModel]":
@@ -86,6 +88,10 @@ class RewardSettings(RewardPart):
     def is_saved(self) -> bool:
         """Whether its model has a `network`, which goes into each checkpoint."""
         return False
+
+    def round_count(self) -> int | None:
+        """The most times that the algorithm solves the task anew, if its model has `judge`."""
+        return None
 
     def uses_demonstrations(self) -> bool:
         return False

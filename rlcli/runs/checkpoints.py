@@ -23,6 +23,7 @@ class StageResult(BaseModel):
     name: str
     step: int
     scores: dict[str, Score]
+    trials: int | None = None
 
 
 class Segment(BaseModel):
@@ -62,7 +63,8 @@ class Progress(BaseModel):
     def result(self, run: Path) -> Result:
         """Of the latest stage that has ended."""
         *earlier, last = self.results
-        return Result(run, last.name, last.step, last.scores, self.exact, {each.name: each.scores for each in earlier})
+        scores = {each.name: each.scores for each in earlier}
+        return Result(run, last.name, last.step, last.scores, self.exact, scores, trials=last.trials)
 
 
 class Checkpoints:

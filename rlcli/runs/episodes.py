@@ -10,6 +10,7 @@ import numpy as np
 
 from rlcli.algorithms.learner import Acting
 from rlcli.compiler.conditions import Condition
+from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.environments.building import Film, build_task
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
 from rlcli.errors import FOREIGN_ERRORS, RunError, SettingError, SettingErrors
@@ -29,6 +30,19 @@ class Transition(NamedTuple):
     next_observation: Observation
     terminated: bool
     truncated: bool
+
+
+def as_demonstrations(steps: list[Transition], lengths: list[int]) -> Demonstrations:
+    last, keys = [steps[row] for row in np.cumsum(lengths) - 1], steps[0].observation
+    return Demonstrations(
+        observations={key: np.array([step.observation[key] for step in steps]) for key in keys},
+        actions=np.array([step.action for step in steps]),
+        rewards=None,
+        lengths=np.array(lengths),
+        final_observations={key: np.array([step.next_observation[key] for step in last]) for key in keys},
+        has_final=np.ones(len(last), bool),
+        terminated=np.array([step.terminated for step in last]),
+    )
 
 
 @dataclass(frozen=True)
@@ -88,14 +102,14 @@ class Player:
                 if task.randomized and self.on_draws:
                     task.randomized.record = []
                 try:
-                    episode = self._play(task, episode_seed(self.seed, self.stream, number), condition.cap)
+                    episode = self.play(task, episode_seed(self.seed, self.stream, number), condition.cap)
                 except FOREIGN_ERRORS as error:
                     raise environment_failure(error) from error
                 if self.on_draws:
                     self.on_draws(task.randomized.record if task.randomized else [(0, {})])
                 yield episode
 
-    def _play(self, task: Task, seed: int, cap: int | None) -> Episode:
+    def play(self, task: Task, seed: int, cap: int | None) -> Episode:
         seed_generators(seed)
         self.policy.reset()
         observation, masked = task.reset(seed), self.policy.masked

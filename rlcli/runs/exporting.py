@@ -31,6 +31,13 @@ def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool, r
         files.prepare_output(beside, [".pkl"], force)
     if not reward and (obstacle := snapshot.card.settings().export_obstacle):
         raise InputError(f"A policy of {snapshot.card.algorithm['name']} cannot be exported: {obstacle}.")
+    if not reward and snapshot.mixture:
+        cause = (
+            f"It draws one of {len(snapshot.mixture)} policies for each episode, and an export is one fixed function"
+        )
+        raise InputError(f"{cause}. Train with `reward: {{keep: closest}}`.")
+    if reward and not saved.learned_reward().network.traceable:
+        raise InputError("This reward is arithmetic, and no network. Its weights are in metrics.csv.")
     with isolated(threads=1), files.replacing(out) as temporary:
         if reward:
             facts = export_reward(saved.learned_reward(), Policy(snapshot, imports), temporary)

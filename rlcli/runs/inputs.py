@@ -59,9 +59,9 @@ class Inputs:
             # A run holds no pickle.
             pickles = filter(None, (sources.expert.path, normalizer_beside(sources.expert.path)))
             self.hashes |= {str(path): files.sha256(path) for path in pickles}
-        elif sources.expert:
+        elif sources.expert and sources.expert.kind != "script":
             written["demonstrations"]["expert"] = self._keep(sources.expert.path)
-        elif shown:
+        elif shown and not shown.expert:
             from rlcli.demonstrations.reading import source_files, source_path
 
             key = "path" if shown.path else "minari"

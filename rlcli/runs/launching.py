@@ -157,8 +157,11 @@ def _with_further_stage(pipeline: Pipeline, steps: Any, trust_code: bool) -> Pip
     further = last.model_copy(update={"name": f"further-{number}"} | continued)
     document = as_document(resolved_recipe(pipeline.header, [*stages, further]), "--set")
     document["stages"][-1] = without_claims(document["stages"][-1])
+    if last.reward.round_count() or (last.algorithm.epochs() and not last.algorithm.epochs_field):
+        name = last.reward.name if last.reward.round_count() else last.algorithm.name
+        raise InputError(f"{name} cannot add to a finished run. Change the recipe, and train it again.")
     if further.algorithm.epochs():
-        document["stages"][-1]["algorithm"]["n_epochs"] = steps
+        document["stages"][-1]["algorithm"][last.algorithm.epochs_field] = steps
     else:
         document["stages"][-1]["steps"] = steps
     return gate.compile_trusted(LoadedRecipe(document), trust_code)

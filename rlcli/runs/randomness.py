@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -39,22 +39,36 @@ def restore_generators(states: dict[str, Any]) -> None:
 
 
 @contextmanager
-def isolated(threads: int, device: str = "cpu") -> Iterator[None]:
-    """Sets torch up for one piece of work, and leaves the caller's generators and settings as they were."""
-    states, threads_before = generator_states(), torch.get_num_threads()
-    validated = torch.distributions.Distribution._validate_args
-    deterministic = torch.are_deterministic_algorithms_enabled()
-    torch.set_num_threads(threads)
-    # The checks cost a tenth of an update and cannot be exported. Weights and actions are checked for NaN instead.
-    torch.distributions.Distribution.set_default_validate_args(False)
-    if device != "cpu":
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
+def _repeatable_gpu() -> Iterator[None]:
+    cudnn = torch.backends.cudnn
+    flags = cudnn.benchmark, cudnn.deterministic
+    mode = torch.are_deterministic_algorithms_enabled()
+    warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    # Until then, its generators have no state to save.
+    torch.cuda.init()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    # A benchmark chooses each convolution's kernel by the clock.
+    cudnn.benchmark, cudnn.deterministic = False, True
     try:
         yield
     finally:
-        if device != "cpu":
-            torch.use_deterministic_algorithms(deterministic)
-        torch.distributions.Distribution.set_default_validate_args(validated)
-        torch.set_num_threads(threads_before)
-        restore_generators(states)
+        cudnn.benchmark, cudnn.deterministic = flags
+        torch.use_deterministic_algorithms(mode, warn_only=warn_only)
+
+
+@contextmanager
+def isolated(threads: int, device: str = "cpu") -> Iterator[None]:
+    """Sets torch up for one piece of work, and leaves the caller's generators and settings as they were."""
+    with nullcontext() if device == "cpu" else _repeatable_gpu():
+        states, threads_before = generator_states(), torch.get_num_threads()
+        validated = torch.distributions.Distribution._validate_args
+        torch.set_num_threads(threads)
+        # The checks cost a tenth of an update and cannot be exported. Weights and actions are checked for NaN instead.
+        torch.distributions.Distribution.set_default_validate_args(False)
+        try:
+            yield
+        finally:
+            torch.distributions.Distribution.set_default_validate_args(validated)
+            torch.set_num_threads(threads_before)
+            restore_generators(states)

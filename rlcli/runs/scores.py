@@ -34,7 +34,7 @@ class Score(BaseModel):
     unstable: int
     expect: Expect | None
     learned: LearnedScore | None = None
-    # For a declared task, each term of its reward without its weight, as a mean over the steps.
+    # Each term that the task reports, as a mean over the steps. A declared reward's are without their weights.
     terms: dict[str, float] = {}
     # For a stage's final policy in the training environment: the mean of the stage's `return_mean` in metrics.csv.
     training_return: float | None = None
@@ -129,6 +129,8 @@ class Result:
     # The scenarios of each earlier stage.
     earlier: dict[str, dict[str, Score]] = field(default_factory=dict)
     map: "RobustnessMap | None" = None
+    # After a planner's training: the episodes that the run has played, other than to evaluate or to demonstrate.
+    trials: int | None = None
 
     @property
     def score(self) -> Score:
@@ -176,5 +178,6 @@ class Result:
             | self.score.as_json()
             | {"scenarios": {name: score.as_json() for name, score in self.scenarios.items()}}
             | {"exact": self.exact, "shortfalls": self.shortfalls}
+            | ({} if self.trials is None else {"trials": self.trials})
             | ({"map": self.map.as_json()} if self.map else {})
         )

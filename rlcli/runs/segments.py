@@ -15,7 +15,7 @@ from rlcli.runs.checkpoints import Segment
 _SEGMENT_BYTES = 128 * 2**20
 
 
-def save_ring(folder: Path, ring: Ring, saved: list[Segment], stage: int) -> list[Segment]:
+def save_ring(folder: Path, ring: Ring, saved: list[Segment], label: str) -> list[Segment]:
     """Returns the segments that now make up the ring."""
     oldest, stored = max(ring.added - ring.capacity, 0), saved[-1].stop if saved else 0
     segments = [segment for segment in saved if segment.stop > oldest]
@@ -26,7 +26,7 @@ def save_ring(folder: Path, ring: Ring, saved: list[Segment], stage: int) -> lis
     # One row of overlap: a learner marks its last row when it has to abandon the episodes in progress.
     for start in range(max(stored - 1, oldest), ring.added, rows_per_file):
         stop = min(start + rows_per_file, ring.added)
-        segments.append(Segment(file=f"{stage}-{start}-{stop}.safetensors", start=start, stop=stop))
+        segments.append(Segment(file=f"{label}-{start}-{stop}.safetensors", start=start, stop=stop))
         rows = np.arange(start, stop) % ring.capacity
         with files.replacing(folder / segments[-1].file) as temporary:
             temporary.write_bytes(save({name: array[rows] for name, array in ring.arrays.items()}))

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from rlcli.compiler.pipeline import Pipeline
 from rlcli.engine.choice import Engine
-from rlcli.errors import FOREIGN_ERRORS, InputError, Interrupted, RunError, failed
+from rlcli.errors import FOREIGN_ERRORS, GaveUp, InputError, Interrupted, RunError, failed
 from rlcli.policies.card import POLICY_FILE, read_card
 from rlcli.policies.policy import Policy
 from rlcli.policies.reward import LearnedReward
@@ -21,6 +21,7 @@ from rlcli.runs.folder import EVALUATIONS, METRICS, Run
 from rlcli.runs.inputs import verify_models_in_place
 from rlcli.runs.logs import Logs
 from rlcli.runs.observer import Observer
+from rlcli.runs.rounds import RoundsTrainee
 from rlcli.runs.scores import Score
 from rlcli.runs.signals import StopRequest
 from rlcli.runs.teachers import demonstrations_for
@@ -57,16 +58,17 @@ class StageLoop:
                 cleanup.enter_context(self.stop)
                 manifest = self.run.manifest
                 engine = Engine(manifest.engine == "fast", manifest.device, manifest.threads)
-                self.trainee = Trainee(self.pipeline, progress.stage, engine, cleanup, episodes, saved_reward)
+                kind = RoundsTrainee if self.plan.rounds else Trainee
+                self.trainee = kind(self.pipeline, progress.stage, engine, cleanup, episodes, saved_reward)
                 self._take_up()
                 self.observer.stage_started(
                     self.run.path, title, progress.done, self.plan.rounded_steps, self.plan.unit
                 )
                 self._started = self._saved = time.monotonic()
                 self._seconds_before = progress.seconds
-                if progress.done < settings.steps:
-                    self.trainee.learn(progress.done, self._after_update)
-            if progress.done < settings.steps:
+                if not self.trainee.is_finished(progress.done):
+                    self._learn()
+            if not self.trainee.is_finished(progress.done):
                 name = settings.algorithm.name
                 raise RunError(f"{name} returned, and gave after_update only {progress.done:,} steps.")
         except (InputError, OSError):
@@ -77,9 +79,23 @@ class StageLoop:
         saved = Snapshot.read(self.checkpoints.policy_file())
         scores = self._evaluate(saved)
         scores[MAIN_SCENARIO].training_return = self._training_return()
-        progress.results.append(StageResult(name=settings.name, step=progress.step, scores=scores))
+        trials = progress.episodes if self.plan.unit not in ("step", "epoch") else None
+        progress.results.append(StageResult(name=settings.name, step=progress.step, scores=scores, trials=trials))
         progress.tables = self.logs.marks()
         self.checkpoints.update_progress(progress)
+
+    def _learn(self) -> None:
+        try:
+            self.trainee.learn(self.progress.done, self._after_update)
+        except GaveUp:
+            self._save()
+            raise
+
+    def _save(self) -> None:
+        self.progress.tables = self.logs.marks()
+        self.trainee.save(self.checkpoints, self._sound_snapshot(), self.progress)
+        self.observer.checkpointed()
+        self._saved = time.monotonic()
 
     def _training_return(self) -> float | None:
         own = (row for row in self.logs.rows(METRICS) if row["stage"] == self.plan.settings.name)
@@ -108,7 +124,7 @@ class StageLoop:
         progress, settings = self.progress, self.plan.settings
         before, progress.done, now = progress.done, done, time.monotonic()
         progress.seconds = self._seconds_before + now - self._started
-        finished = done >= settings.steps
+        finished = self.trainee.is_finished(done)
 
         def due(period: int | None) -> bool:
             return bool(period and done // period > before // period)
@@ -122,10 +138,7 @@ class StageLoop:
             self._evaluate(self._sound_snapshot())
         overdue = not settings.checkpoint_every and now - self._saved > CHECKPOINT_SECONDS
         if (signal_number := self.stop.signal_number) or finished or overdue or due(settings.checkpoint_every):
-            progress.tables = self.logs.marks()
-            self.trainee.save(self.checkpoints, self._sound_snapshot(), progress)
-            self.observer.checkpointed()
-            self._saved = time.monotonic()
+            self._save()
         if signal_number:
             raise Interrupted(signal_number)
 

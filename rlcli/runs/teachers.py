@@ -3,18 +3,18 @@
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
-
 from rlcli.compiler.conditions import Condition
 from rlcli.compiler.pipeline import Pipeline
 from rlcli.compiler.stages import StagePlan
 from rlcli.demonstrations.episodes import Demonstrations
+from rlcli.policies.card import PolicyCard
 from rlcli.policies.foreign import SB3Expert
 from rlcli.policies.policy import Policy
 from rlcli.policies.snapshot import Snapshot
+from rlcli.recipe.environment import Normalize
 from rlcli.recipe.evaluation import EPISODE_CAP
 from rlcli.runs.checkpoints import Checkpoints
-from rlcli.runs.episodes import Player, Transition
+from rlcli.runs.episodes import Player, Transition, as_demonstrations
 from rlcli.runs.observer import Observer
 from rlcli.runs.state_files import read_state, write_state
 from rlcli.seeding import Stream
@@ -26,6 +26,13 @@ def load_expert(plan: StagePlan, imports: Imports) -> Policy | SB3Expert:
     assert expert and settings
     if expert.kind == "zip":
         return SB3Expert(expert.path, plan.task, settings.deterministic)
+    if expert.script:
+        unaltered = {
+            "algorithm": expert.script.model_dump(),
+            "frame_stack": 1,
+            "normalize": Normalize.model_validate(False),
+        }
+        return Policy(Snapshot(PolicyCard(**plan.card.model_dump() | unaltered), {}, {}, {}), imports)
     return Policy(Snapshot.read(expert.path), imports)
 
 
@@ -63,14 +70,4 @@ def _play(pipeline: Pipeline, plan: StagePlan, observer: Observer) -> Demonstrat
     )
     score = player.score("demonstrations", condition, settings.episodes)
     observer.demonstrated(score)
-    last = [steps[row] for row in np.cumsum(score.lengths) - 1]
-    keys = plan.task.observations.parts
-    return Demonstrations(
-        observations={key: np.array([step.observation[key] for step in steps]) for key in keys},
-        actions=np.array([step.action for step in steps]),
-        rewards=None,
-        lengths=np.array(score.lengths),
-        final_observations={key: np.array([step.next_observation[key] for step in last]) for key in keys},
-        has_final=np.ones(len(last), bool),
-        terminated=np.array([step.terminated for step in last]),
-    )
+    return as_demonstrations(steps, score.lengths)

@@ -23,7 +23,7 @@ from rlcli.policies.reward import saved_network
 from rlcli.policies.snapshot import Snapshot
 from rlcli.rewards.model import RewardSetup
 from rlcli.rewards.networks import RewardBlueprint
-from rlcli.rewards.paying import Paying
+from rlcli.rewards.paying import Paying, TasksOwn
 from rlcli.rewards.policy_view import PolicyView
 from rlcli.runs import segments
 from rlcli.runs.checkpoints import PROGRESS_FILE, Checkpoints, Progress
@@ -45,6 +45,7 @@ class Trainee:
         saved_reward: Path | None = None,
     ) -> None:
         self.plan = plan = pipeline.stages[index]
+        self.index, self.seed = index, pipeline.header.seed
         algorithm, environment, reward = plan.settings.algorithm, plan.settings.environment, plan.settings.reward
         seed = derive_seed(pipeline.header.seed, Stream.LEARNER, index)
         seed_generators(seed)
@@ -62,10 +63,13 @@ class Trainee:
         setup = Setup(
             Blueprint(algorithm, plan.task.observations.space(), self.env.action_space, pipeline.imports),
             self.env,
-            plan.settings.steps,
+            self._learner_steps(),
             seed,
             bool(index or pipeline.init),
             engine,
+            plan.task,
+            tasks[0].env.unwrapped,
+            self.paying or TasksOwn(),
             Workers(pipeline, index, engine.fast, saved_reward, self.env),
             demonstrations=Demonstrated(episodes, plan.task.observations, plan.task.actions) if episodes else None,
             teacher=load_expert(plan, pipeline.imports) if algorithm.asks_expert else None,
@@ -77,12 +81,19 @@ class Trainee:
             given = saved_network(Snapshot.read(saved_reward)) if saved_reward else plan.sources.pairs
             self._engage(self.paying, index, gamma, given)
 
+    def _learner_steps(self) -> int:
+        return self.plan.settings.steps
+
+    def is_finished(self, done: int) -> bool:
+        return self.learner.is_finished(done)
+
     def _engage(self, paying: Paying, stage: int, gamma: float, given: Any) -> None:
         setup, task, policy = self.learner.setup, self.plan.task, PolicyView(self.learner, self.env)
         models = []
         for part in self.plan.settings.reward.parts:
             blueprint = RewardBlueprint(part, task.observations, task.actions, gamma)
-            own = RewardSetup(blueprint, setup.engine, setup.steps, stage, policy, setup.demonstrations, given)
+            shown, bare = setup.demonstrations, setup.bare
+            own = RewardSetup(blueprint, setup.engine, setup.steps, stage, policy, shown, task, bare, given)
             models.append(part.load_model()(own))
         paying.engage(models)
         self.reward_network = models[0].network
@@ -127,17 +138,28 @@ class Trainee:
         ):
             curriculum.inherit(earlier)
 
-    def save(self, checkpoints: Checkpoints, snapshot: Snapshot, progress: Progress) -> None:
-        buffer = checkpoints.folder / "buffer"
-        if ring := self.learner.ring():
-            progress.segments = segments.save_ring(buffer, ring, progress.segments, progress.stage)
-        state = {
+    def _ring_label(self, progress: Progress) -> str:
+        return str(progress.stage)
+
+    def _state(self) -> dict[str, Any]:
+        return {
             "learner": self.learner.state(),
-            "batch": None if self.plan.settings.algorithm.epochs() else self.batch.state(),
+            "batch": self.batch.state() if self.batch.has_begun else None,
             "reward": self.paying and self.paying.state(),
             "discounted_returns": self.env.returns if isinstance(self.env, VecNormalize) else None,
             "generators": generator_states(),
         }
+
+    def _restore_policy(self, snapshot: Snapshot, state: dict[str, Any]) -> None:
+        self.learner.actor.load_state_dict(snapshot.weights)
+        load_statistics(self.env, snapshot.statistics)
+
+    def save(self, checkpoints: Checkpoints, snapshot: Snapshot, progress: Progress) -> None:
+        buffer = checkpoints.folder / "buffer"
+        if ring := self.learner.ring():
+            label = self._ring_label(progress)
+            progress.segments = segments.save_ring(buffer, ring, progress.segments, label)
+        state = self._state()
         with checkpoints.writing("last") as folder:
             snapshot.write(folder / POLICY_FILE)
             write_state(folder, state)
@@ -148,8 +170,7 @@ class Trainee:
         """Says whether the environments are back in the middle of their episodes."""
         policy_file = checkpoints.policy_file()
         snapshot, state = Snapshot.read(policy_file), read_state(policy_file.parent)
-        self.learner.actor.load_state_dict(snapshot.weights)
-        load_statistics(self.env, snapshot.statistics)
+        self._restore_policy(snapshot, state)
         if isinstance(self.env, VecNormalize):
             self.env.returns = state["discounted_returns"]
         if ring := self.learner.ring():

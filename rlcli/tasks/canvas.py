@@ -37,6 +37,11 @@ class Canvas:
     def disc(self, centre: Point, radius: float, colour: Colour) -> None:
         self._pygame.draw.circle(self._surface, colour, self._pixel(centre), self._scale * radius)
 
+    def line(self, points: Iterable[Point], colour: Colour, thickness: int = 2) -> None:
+        """The thickness is in pixels."""
+        if len(pixels := [self._pixel(point) for point in points]) > 1:
+            self._pygame.draw.lines(self._surface, colour, False, pixels, _OVERSAMPLING * thickness)
+
     def pixels(self) -> np.ndarray:
         picture = self._pygame.transform.smoothscale(self._surface, (_WIDTH, _HEIGHT))
         return np.ascontiguousarray(self._pygame.surfarray.array3d(picture).swapaxes(0, 1))

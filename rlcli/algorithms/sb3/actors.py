@@ -14,12 +14,18 @@ def unsquashed(actions: torch.Tensor, low: torch.Tensor, high: torch.Tensor) -> 
 
 
 class SB3Actor(Actor):
+    low: torch.Tensor
+    high: torch.Tensor
+
     def __init__(self, policy: Any) -> None:
         super().__init__()
         self.policy = policy
         self.squashed = isinstance(policy.action_space, spaces.Box) and policy.squash_output
         if self.squashed:
-            self.low, self.high = torch.tensor(policy.action_space.low), torch.tensor(policy.action_space.high)
+            # Buffers, so that they go to the actor's device. They are no part of its weights.
+            for name in ("low", "high"):
+                bound = torch.tensor(getattr(policy.action_space, name), device=policy.device)
+                self.register_buffer(name, bound, persistent=False)
 
     def forward(
         self, observation: torch.Tensor | Tensors, memory: Tensors, mask: torch.Tensor | None, deterministic: bool
