@@ -17,7 +17,20 @@ for _module, _names in {
     for _name in _names:
         gym.register(f"{_name}-v0", f"{__name__}.{_module}:{_name.partition('/')[2]}", max_episode_steps=500)
 
-gym.register("rlcli/Navigation-v0", f"{__name__}.navigation:Navigation", max_episode_steps=100)
+for _name, (_module, _limit) in {
+    "Navigation": ("navigation", 100),
+    "Gridworld": ("gridworld", 200),
+    "Bandit": ("bandit", 1),
+    "BlockWorld": ("block_world", 500),
+    "Highway": ("highway", 1200),
+    "Footsteps": ("footsteps", 200),
+    "ViaPoints": ("via_points", 100),
+    "Helicopter": ("helicopter", 600),
+    "RCCar": ("rc_car", 300),
+    "Aircraft": ("aircraft", 600),
+}.items():
+    gym.register(f"rlcli/{_name}-v0", f"{__name__}.{_module}:{_name}", max_episode_steps=_limit)
+
 gym.register(
     "rlcli/CartPoleNoVelocity-v0",
     f"{__name__}.hidden_velocity:CartPoleNoVelocity",
