@@ -215,7 +215,8 @@ class StageLoop:
         if self.plan.sources.saved and score.learned:
             return sum(score.learned.returns) / len(score.learned.returns)
         # A reward that is still being learned cannot rank policies of different moments.
-        return self.progress.step if (merit := self.trainee.learner.merit()) is None else merit
+        merit = None if self.plan.rounds else self.trainee.learner.merit()
+        return self.progress.step if merit is None else merit
 
     def _best_merit(self) -> float:
         best = self.checkpoints.current("best")
