@@ -42,6 +42,12 @@ class Canvas:
         if len(pixels := [self._pixel(point) for point in points]) > 1:
             self._pygame.draw.lines(self._surface, colour, False, pixels, _OVERSAMPLING * thickness)
 
+    def image(self, colours: np.ndarray, centre: Point, cell_size: float) -> None:
+        """A grid of square cells, whose first row is the lowest."""
+        cells = self._pygame.surfarray.make_surface(colours[::-1].swapaxes(0, 1).astype(np.uint8))
+        scaled = self._pygame.transform.scale_by(cells, self._scale * cell_size)
+        self._surface.blit(scaled, scaled.get_rect(center=self._pixel(centre)))
+
     def pixels(self) -> np.ndarray:
         picture = self._pygame.transform.smoothscale(self._surface, (_WIDTH, _HEIGHT))
         return np.ascontiguousarray(self._pygame.surfarray.array3d(picture).swapaxes(0, 1))
