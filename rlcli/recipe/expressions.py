@@ -15,6 +15,7 @@ from rlcli.errors import suggest
 from rlcli.recipe.fields import Text
 
 LONGEST = 2000
+_MOST_CHOICES = 20_000
 _FLOAT = np.dtype(np.float64)
 Values = Mapping[str, Any]
 
@@ -37,6 +38,15 @@ def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *values: test(*values).astype(_FLOAT)
 
 
+def _one_hot(index: Any, count: Any) -> Any:
+    if count.ndim or not 1 <= count <= _MOST_CHOICES or count % 1:
+        raise ValueError(f"one_hot's count is a whole number from 1 to {_MOST_CHOICES:,}, as in one_hot(obs, 16).")
+    if index.shape[:-1] not in ((), (1,)):
+        raise ValueError(f"one_hot's index is one number, and here has the shape {index.shape[:-1]}.")
+    # The product keeps a NaN, which would otherwise pass for an index out of range.
+    return (np.floor(index) == np.arange(count)[:, None]) + 0 * index
+
+
 # Each with its number of arguments, or None for any.
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
     **{name: (getattr(np, name), 1) for name in ("abs", "sqrt", "square", "exp", "log", "sign", "floor")},
@@ -44,6 +54,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
     "atan2": (np.atan2, 2),
     "clip": (np.clip, 3),
     "where": (np.where, 3),
+    "one_hot": (_one_hot, 2),
     "sum": (_total, 1),
     "mean": (lambda value: _total(value) / prod(np.shape(value)[:-1]), 1),
     "norm": (lambda value: np.sqrt(_total(value * value)), 1),

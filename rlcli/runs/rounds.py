@@ -14,6 +14,7 @@ from rlcli.policies.policy import Policy
 from rlcli.policies.snapshot import Member, Snapshot
 from rlcli.recipe.evaluation import EPISODE_CAP
 from rlcli.rewards.model import Verdict
+from rlcli.rewards.policy_view import PolicyView
 from rlcli.runs.checkpoints import Progress
 from rlcli.runs.episodes import Player, Transition, as_demonstrations
 from rlcli.runs.observer import Observer
@@ -31,6 +32,7 @@ class RoundsTrainee(Trainee):
         # The learner's round, the steps of those before it, and its own.
         self.round, self.spent, self.inner = 0, 0, 0
         super().__init__(*arguments)
+        self.first_statistics = statistics(self.env)
 
     def _learner_steps(self) -> int:
         settings = self.plan.settings
@@ -44,9 +46,10 @@ class RoundsTrainee(Trainee):
 
         def after_inner(inner: int) -> None:
             self.inner = inner
-            if is_solved := self.learner.is_finished(inner):
+            if self.learner.is_finished(inner) and self.round == len(self.members):
                 self._end_round()
-            if is_solved or not counts_rounds:
+            # A checkpoint at step 0 would not be resumed from.
+            if self.members or not counts_rounds:
                 after_update(len(self.members) if counts_rounds else self.spent + inner)
 
         while not self.is_finished(done):
@@ -58,11 +61,17 @@ class RoundsTrainee(Trainee):
                 return
 
     def follow_schedule(self, done: int) -> None:
-        super().follow_schedule(done * (self.plan.rounds or 1))
+        """Each round goes through the whole of it."""
+        if self.batch.curriculum:
+            self.batch.curriculum.follow(done / self.learner.setup.steps)
 
     def _begin_round(self, number: int) -> None:
+        assert self.paying
         self.round, seed = number, derive_seed(self.seed, Stream.LEARNER, self.index, number)
+        load_statistics(self.env, self.first_statistics)
         self.learner = type(self.learner)(replace(self.learner.setup, seed=seed))
+        for model in self.paying.models:
+            model.setup = replace(model.setup, policy=PolicyView(self.learner, self.env))
         if self.origin:
             self.learner.inherit(**self.origin)
 
@@ -103,6 +112,7 @@ class RoundsTrainee(Trainee):
         super().inherit(policy_file)
         earlier = Snapshot.read(policy_file)
         self.origin = {"weights": earlier.weights, "algorithm": earlier.card.trainer}
+        self.first_statistics = statistics(self.env)
 
     def _ring_label(self, progress: Progress) -> str:
         """Each round has a buffer of its own."""
@@ -115,6 +125,7 @@ class RoundsTrainee(Trainee):
             "members": [vars(member) for member in self.members],
             "verdict": self.verdict and tuple(self.verdict),
             "origin": self.origin,
+            "first_statistics": self.first_statistics,
             "counts": (self.round, self.spent, self.inner),
             "weights": dict(self.learner.actor.state_dict()),
             "statistics": statistics(self.env),
@@ -124,10 +135,8 @@ class RoundsTrainee(Trainee):
     def _restore_policy(self, snapshot: Snapshot, state: dict[str, Any]) -> None:
         saved = state["rounds"]
         self.members, self.origin = [Member(**member) for member in saved["members"]], saved["origin"]
-        self.verdict, (number, self.spent, self.inner) = (
-            saved["verdict"] and Verdict(*saved["verdict"]),
-            saved["counts"],
-        )
+        self.verdict, self.first_statistics = saved["verdict"] and Verdict(*saved["verdict"]), saved["first_statistics"]
+        number, self.spent, self.inner = saved["counts"]
         if number:
             self._begin_round(number)
         self.learner.actor.load_state_dict(saved["weights"])

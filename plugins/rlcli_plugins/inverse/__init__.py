@@ -1,0 +1,1 @@
+"""Rewards that are linear in features, found by inverse reinforcement learning."""
