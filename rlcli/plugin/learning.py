@@ -11,6 +11,7 @@ from rlcli.demonstrations.transitions import Demonstrated, Transitions, in_block
 from rlcli.engine.choice import Engine
 from rlcli.engine.collector import Rollout, collect, transitions
 from rlcli.engine.optimizer import Optimizer, adam
+from rlcli.imitation_library import imitation
 from rlcli.rewards.fitting import FittedReward
 from rlcli.rewards.model import Memory, RewardModel, RewardSetup, Verdict, Visits
 from rlcli.rewards.networks import Encoder, RewardBlueprint, RewardNetwork
@@ -45,6 +46,7 @@ __all__ = [
     "adam",
     "bounded_normal",
     "collect",
+    "imitation",
     "in_blocks",
     "transitions",
     "within_bounds",
