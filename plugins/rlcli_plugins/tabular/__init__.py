@@ -1,0 +1,1 @@
+"""Methods that keep a table of the states: planners, model-free learners and E3."""
