@@ -27,6 +27,7 @@ from rlcli.registry import register_algorithm, register_bonus, register_reward
 from rlcli.rewards import formulas
 from rlcli.rewards.learned import LearnedReward, MaximumEntropyReward
 from rlcli.rewards.settings import BonusSettings, Every, RewardSettings, update_period
+from rlcli.tasks import walking
 from rlcli.tasks.offers import Model, Script
 
 __all__ = [
@@ -76,4 +77,5 @@ __all__ = [
     "unless_given",
     "update_period",
     "value_at",
+    "walking",
 ]
