@@ -10,7 +10,7 @@ import numpy as np
 
 
 class Model(ABC):
-    """What `known_model()` gives. Each array has its entries first, and then any axes that broadcast."""
+    """What `known_model()` gives. Observations and actions have a row for each entry, and a column for each case."""
 
     # The leading entries of an observation that actions affect. The rest, such as a target, follow the clock.
     state_size: ClassVar[int | None] = None
