@@ -9,6 +9,7 @@ from rlcli.recipe.fields import Settings
 
 if TYPE_CHECKING:
     from rlcli.algorithms.learner import Learner
+    from rlcli.demonstrations.episodes import Demonstrations
     from rlcli.environments.facts import TaskFacts
     from rlcli.rewards.settings import RewardSettings
 
@@ -118,6 +119,10 @@ class AlgorithmSettings(Settings):
 
     def reward_problems(self, task: "TaskFacts", reward: "RewardSettings") -> Iterator[SettingError]:
         """For a planner: why it cannot tell what this reward, even the task's own, would pay for an imagined step."""
+        yield from ()
+
+    def demonstration_problems(self, task: "TaskFacts", episodes: "Demonstrations") -> Iterator[SettingError]:
+        """Every reason why it cannot learn from these. An expert's are checked once it has played them."""
         yield from ()
 
     def epochs(self) -> int | None:

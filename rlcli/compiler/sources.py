@@ -112,6 +112,8 @@ def find_sources(
             found["episodes"] = read_episodes(demonstrations, task, checker)
             if algorithm.needs_endings or (reward.uses_demonstrations() and not getattr(reward, "pairs", None)):
                 _check_endings(found["episodes"])
+            for problem in algorithm.demonstration_problems(task, found["episodes"]):
+                checker.refuse_setting(document, ["demonstrations"], problem)
             for problem in reward.demonstration_problems(found["episodes"]):
                 checker.refuse_setting(document, ["reward"], problem)
     except SettingError as error:

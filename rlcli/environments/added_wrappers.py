@@ -1,4 +1,4 @@
-"""Wrappers that RL Zoo's settings rely on, and that Gymnasium lacks."""
+"""Wrappers that RL Zoo's settings or the planners rely on, and that Gymnasium lacks."""
 
 from typing import Any
 
@@ -34,6 +34,20 @@ class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
             observation, reward, terminated, truncated, info = self.env.step(action)
             earned, left, over = earned + float(reward), left - 1, terminated or truncated
         return observation, earned, terminated, truncated, info
+
+
+class FullState(gym.ObservationWrapper[Any, Any, Any]):
+    """Shows a MuJoCo task's qpos, qvel and act in the place of its own observation."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self.data: Any = getattr(env.unwrapped, "data", None)
+        if not hasattr(self.data, "qpos"):
+            raise ValueError("the task has no MuJoCo `data`.")
+        self.observation_space = spaces.Box(-np.inf, np.inf, self.observation(None).shape, np.float64)
+
+    def observation(self, observation: Any) -> np.ndarray:
+        return np.concatenate([self.data.qpos, self.data.qvel, self.data.act])
 
 
 class TimeFeature(gym.ObservationWrapper[Any, Any, Any]):

@@ -57,11 +57,12 @@ class TaskFacts:
         with closing(build_task(self.settings, self.imports)) as task:
             yield task.env.unwrapped
 
-    def alterations(self) -> str:
+    def alterations(self, but: Sequence[str] = ()) -> str:
         """What stands between the bare environment's observations and a learner's, in words."""
         has_reals = any(part.kind == "Box" for part in self.observations.parts.values())
         normalized = self.settings.normalize.observations and has_reals
-        found = [*self.transforms, *["`observe`"] * bool(self.settings.observe), *["`normalize`"] * normalized]
+        found = [name for name in self.transforms if name not in but]
+        found += ["`observe`"] * bool(self.settings.observe) + ["`normalize`"] * normalized
         return " and ".join(found + ["`frame_stack`"] * (self.observations.frame_stack > 1))
 
 

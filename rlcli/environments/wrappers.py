@@ -19,7 +19,7 @@ LIBRARY_WRAPPERS = {
         *("RescaleAction", "RescaleObservation", "ReshapeObservation", "ResizeObservation", "StickyAction"),
         *("TimeAwareObservation", "TimeLimit"),
     )
-} | {f"rlcli.{name}": added_wrappers for name in ("FrameSkip", "History", "TimeFeature")}
+} | {f"rlcli.{name}": added_wrappers for name in ("FrameSkip", "FullState", "History", "TimeFeature")}
 _INSTEAD = {
     "NormalizeObservation": "Write `normalize: true`, whose statistics are saved with the policy.",
     "NormalizeReward": "Write `normalize: true`, whose statistics are saved with the policy.",

@@ -7,6 +7,7 @@ from rlcli.compiler.conditions import Condition
 from rlcli.compiler.pipeline import Pipeline
 from rlcli.compiler.stages import StagePlan
 from rlcli.demonstrations.episodes import Demonstrations
+from rlcli.errors import InputError
 from rlcli.policies.card import PolicyCard
 from rlcli.policies.foreign import SB3Expert
 from rlcli.policies.policy import Policy
@@ -48,7 +49,10 @@ def demonstrations_for(
         episodes = _play(pipeline, plan, observer)
         with checkpoints.writing(name) as draft:
             write_state(draft, {field.name: getattr(episodes, field.name) for field in fields(episodes)})
-    return Demonstrations(**read_state(folder))
+    episodes = Demonstrations(**read_state(folder))
+    for problem in plan.settings.algorithm.demonstration_problems(plan.task, episodes):
+        raise InputError(plan.document.problem(["demonstrations"], str(problem)))
+    return episodes
 
 
 def _conditions(plan: StagePlan) -> Any:
