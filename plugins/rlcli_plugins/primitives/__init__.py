@@ -1,0 +1,1 @@
+"""Dynamic movement primitives, fitted to a demonstration and improved by search."""
