@@ -1,0 +1,1 @@
+"""Hierarchical apprenticeship learning: one cost for footholds and body paths, from labels of both."""
