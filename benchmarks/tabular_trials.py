@@ -1,7 +1,6 @@
 """The trials that the model learner and E3 take to do as well as the teacher, on the same field."""
 
 import tempfile
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from statistics import fmean
@@ -28,20 +27,15 @@ def saved(run: Path, name: str) -> np.ndarray:
 
 
 class Field:
-    def __init__(self) -> None:
+    def __init__(self, teacher: Path) -> None:
         written: Any = load_recipe(TEACHER).document["environment"]
         env = gym.make(f"rlcli.tasks:{written['id']}", **written["kwargs"])
         self.table, self.limit = read_table(env.unwrapped), env.spec and env.spec.max_episode_steps
-        with tempfile.TemporaryDirectory() as folder:
-            rlcli.train(TEACHER, out=Path(folder), observer=Observer())
-            self.teachers_return = self.exact_return(Path(folder))
+        rlcli.train(TEACHER, out=teacher, observer=Observer())
+        self.teachers_return = self.exact_return(teacher)
 
     def exact_return(self, run: Path) -> float:
         return float(self.table.visits(saved(run, "choices"), 1.0, self.limit) @ self.table.reward)
-
-
-class Reached(KeyboardInterrupt):
-    pass
 
 
 class Watcher(Observer):
@@ -57,13 +51,18 @@ class Watcher(Observer):
     def checkpointed(self) -> None:
         self.share = self.field.exact_return(self.run) / self.field.teachers_return
         if self.share >= SHARE:
-            raise Reached
+            raise KeyboardInterrupt
 
 
 def trials_needed(field: Field, written: dict[str, Any]) -> int | None:
     watched = {"log_every": 1, "checkpoint_every": 1, "threads": 1, "evaluation": {"every": 0, "episodes": 1}}
-    with tempfile.TemporaryDirectory() as folder, suppress(Reached):
-        rlcli.train(written | watched, out=Path(folder), observer=(watcher := Watcher(field, Path(folder))))
+    with tempfile.TemporaryDirectory() as folder:
+        watcher = Watcher(field, Path(folder))
+        try:
+            rlcli.train(written | watched, out=Path(folder), observer=watcher)
+        except KeyboardInterrupt:
+            if watcher.share < SHARE:
+                raise
     return watcher.trials if watcher.share >= SHARE else None
 
 
@@ -74,12 +73,16 @@ def _row(label: str, needed: list[int | None], shown: int) -> bool:
     return len(own) == len(needed)
 
 
-def compare_trials(seeds: range) -> None:
-    field, name = Field(), "gridworld-learned-model"
+def compare_trials(seeds: range, folder: Path) -> None:
+    field, name = Field(teacher := folder / "teacher"), "gridworld-learned-model"
     print(f"\nThe teacher's exact return is {field.teachers_return:.3f}.")
     show("method", "own trials, by seed", "the teacher's", "own, mean", "all, mean", heading=True)
     shown: Any = load_recipe(name).document["demonstrations"]
-    learner = {"extends": name, "algorithm": {"iterations": LEARNER_ITERATIONS}}
+    learner = {
+        "extends": name,
+        "demonstrations": {"expert": str(teacher)},
+        "algorithm": {"iterations": LEARNER_ITERATIONS},
+    }
     _row("`model: learned`", [trials_needed(field, learner | {"seed": seed}) for seed in seeds], shown["episodes"])
     for tries in count(1):
         explorer = {"extends": "gridworld-e3", "steps": E3_STEPS, "algorithm": {"known_after": tries}}

@@ -97,6 +97,10 @@ class GridTask(gym.Env[int, int], ABC):
             model[state][action].append(tuple(outcome))
         return model
 
+    def grid_marks(self) -> np.ndarray:
+        """For a picture of a policy: the symbol of each cell in which no action is taken, and "" for the rest."""
+        return np.full(self.shape, "")
+
     def render(self) -> Any:
         if self.render_mode != "rgb_array":
             return None

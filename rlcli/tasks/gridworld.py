@@ -68,6 +68,9 @@ class Gridworld(GridTask):
         state, reward, terminated, truncated, _ = super().step(action)
         return state, reward, terminated, truncated, {"is_success": terminated and reward > 0}
 
+    def grid_marks(self) -> np.ndarray:
+        return np.where((self._walls | self._ends).reshape(self.shape), self.cells, "")
+
     def draw_ground(self, picture: canvas.Canvas) -> None:
         for state, cell in enumerate(self.cells.ravel().tolist()):
             colour = canvas.GROUND if cell == WALL else _TILE if cell in (FLOOR, START) else _OTHER

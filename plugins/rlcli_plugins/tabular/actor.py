@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlcli.plugin import RunError
 from rlcli.plugin.learning import Actor, Blueprint, Learner, Setup
 from rlcli_plugins.tabular.numbering import Numbering
 from rlcli_plugins.tabular.solving import Plan
@@ -43,6 +44,12 @@ class Lookup(Actor):
     def values(self) -> np.ndarray:
         return self.action_values.numpy().max(1)
 
+    def draw(self, figure: Any, env: Any) -> None:
+        from rlcli_plugins.tabular.picture import draw_table  # Training need not load Matplotlib.
+
+        when = f", with {self.horizon:,} steps to go" if self.horizon else ""
+        draw_table(figure, env, self.action_values.numpy(), self.choices.numpy()[0], when)
+
 
 class TableLearner(Learner):
     actor: Lookup
@@ -56,6 +63,17 @@ class TableLearner(Learner):
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Lookup:
         return Lookup(blueprint)
+
+    def states_of(self, observations: Any) -> Any:
+        """A list for a batch, and a number for one observation."""
+        try:
+            return self.numbering.states(observations).tolist()
+        except ValueError:
+            raise RunError("The environment gave an observation outside its space, so no table has it.") from None
+
+    def ending(self, info: dict[str, Any]) -> tuple[int, bool]:
+        """The state in which an episode stopped, and whether the task itself ended it."""
+        return self.states_of(info["terminal_observation"]), not info["TimeLimit.truncated"]
 
     def metrics(self) -> dict[str, float]:
         return self.figures

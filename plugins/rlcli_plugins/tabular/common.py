@@ -45,6 +45,8 @@ class TabularSettings(AlgorithmSettings):
     def _space_obstacle(self, task: TaskFacts) -> str | None:
         if any(part.kind == "Box" for part in task.observations.parts.values()):
             return "has continuous observations. Add the wrapper DiscretizeObservation, or use dqn or ppo."
+        if task.actions.kind != "Discrete":
+            return f"has {task.actions.kind} actions."
         space = task.observations.space()
         dimensions = sum(each.shape[0] for each in (space.values() if isinstance(space, spaces.Dict) else [space]))
         if dimensions > _MOST_DIMENSIONS:

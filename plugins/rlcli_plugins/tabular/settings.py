@@ -61,7 +61,7 @@ class ModelFreeSettings(TabularSettings):
         None, description="The step size, up to 1. Default: one that falls with the visits to each state and action."
     )
     epsilon: Scheduled | None = Field(
-        None, description="The chance of a random action. Default: from 1 down to 0 over the stage, or from 0.1."
+        None, description="The chance of a random action. Default: down to 0, from 1 or, after a handover, 0.1."
     )
     initial_value: Real = Field(0.0, ge=-1e12, le=1e12, description="Of every action. A high one makes it explore.")
 
