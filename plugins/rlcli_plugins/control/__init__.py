@@ -1,0 +1,1 @@
+"""LQR and iLQR, on a model that is known, learned or corrected."""
