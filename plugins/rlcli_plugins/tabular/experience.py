@@ -4,11 +4,19 @@ from array import array
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from rlcli_plugins.tabular.table import Table
 
 # As a share of the largest reward: too little to outweigh a real difference, and enough to break a tie.
 _CURIOSITY = 1e-6
+
+
+def _neighbours(seen: Table) -> sparse.csr_array:
+    """A row for each state: itself, and those that came just before or after it while an episode went on."""
+    going, shape = ~seen.terminated, (seen.n_states, seen.n_states)
+    followed = sparse.csr_array((seen.probability[going], (seen.state[going], seen.next_state[going])), shape)
+    return sparse.csr_array(followed + followed.T + sparse.eye_array(seen.n_states))
 
 
 class Experience:
@@ -36,22 +44,23 @@ class Experience:
         return Table(self.n_states, self.n_actions, state, action, chances, next_state, rewards, codes % 2 == 1)
 
     def fitted(self) -> Table:
-        """An untried action is taken to stay where it is, and to pay as a usual step does.
+        """An untried action is taken to pay as a usual step does, and to lead to any of the state's neighbours.
 
-        So a plan relies on what was seen, and tries something new only where nothing that was seen is better.
+        So a plan tries something new only where all that was tried does worse than a step at random.
         """
         seen = self.seen()
         action, state = np.nonzero(seen.expected(1.0) == 0)
-        going = seen.reward[~seen.terminated]
+        reached = _neighbours(seen)[state]
+        degrees, going = np.diff(reached.indptr), seen.reward[~seen.terminated]
         usual = np.median(going) if len(going) else min(seen.reward.min(), 0.0)
         guessed = usual + _CURIOSITY * (np.abs(seen.reward).max() or 1.0) * (1 + np.random.random(len(state)))
         columns = (
-            (seen.state, state),
-            (seen.action, action),
-            (seen.probability, np.ones(len(state))),
-            (seen.next_state, state),
-            (seen.reward, guessed),
-            (seen.terminated, np.zeros(len(state), bool)),
+            (seen.state, state.repeat(degrees)),
+            (seen.action, action.repeat(degrees)),
+            (seen.probability, (1 / degrees).repeat(degrees)),
+            (seen.next_state, reached.indices),
+            (seen.reward, guessed.repeat(degrees)),
+            (seen.terminated, np.zeros(reached.nnz, bool)),
         )
         return Table(self.n_states, self.n_actions, *map(np.concatenate, columns))
 

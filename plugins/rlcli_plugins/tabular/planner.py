@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,19 @@ from rlcli_plugins.tabular.table import Table
 from rlcli_plugins.tabular.teaching import taught_steps, with_task_rewards
 
 
+def latest_is_best(returns: np.ndarray) -> bool:
+    """The latest plan knows the most, so it loses only to trials that were better by two standard errors."""
+    means, trials = returns.mean(1), returns.shape[1]
+    variance = returns.var(1, ddof=1).mean() if trials > 1 else 0.0
+    return bool(means[-1] >= means.max() - 2 * np.sqrt(2 * variance / trials))
+
+
 class Planner(TableLearner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.experience = Experience(self.numbering.count, self.n_actions)
-        # Of the best plan's trials, in the recipe's reward.
-        self.best_return: float | None = None
+        # A row for each plan that was tried: its trials' discounted returns, in the recipe's reward.
+        self.returns = np.zeros((0, self.settings.trials or 0))
 
     @cached_property
     def known(self) -> Table:
@@ -51,7 +57,7 @@ class Planner(TableLearner):
             return solver.backward_induction(settings.planned_steps)
         method = solver.policy_iteration if settings.name == "policy_iteration" else solver.value_iteration
         if not (plan := method(self.actor.values())).converged:
-            if self.best_return is None:
+            if not len(self.returns):
                 self.actor.adopt(plan)
             cause = "With gamma 1, a reward that goes on for ever has no finite value. " * (settings.gamma == 1)
             fix = "Lower gamma, or raise tolerance or max_sweeps."
@@ -83,18 +89,16 @@ class Planner(TableLearner):
     def _fit_plan_and_try(self) -> None:
         if not self.experience:
             self._count_teachers_steps()
-        if self.setup.inherits and self.best_return is None:
+        if self.setup.inherits and not len(self.returns):
             # It is the plan to beat.
             plan = Plan(self.actor.action_values.numpy().T, self.actor.choices.numpy(), 0)
         else:
             plan = self._solve(table := self.experience.fitted(), table.reward)
-        real = fmean(self._trials(plan.choices))
-        if self.best_return is None or real >= self.best_return:
-            self.best_return = real
+        self.returns = np.vstack([self.returns, self._trials(plan.choices)])
+        if latest_is_best(self.returns):
             self.actor.adopt(plan)
         self.figures = {
-            "train/trial_value": real,
-            "train/best_value": self.best_return,
+            "train/trial_value": self.returns[-1].mean(),
             "train/transitions": len(self.experience),
         }
 
@@ -114,8 +118,8 @@ class Planner(TableLearner):
         return returns
 
     def state(self) -> dict[str, Any]:
-        return {"experience": self.experience.state(), "best_return": self.best_return, "figures": self.figures}
+        return {"experience": self.experience.state(), "returns": self.returns, "figures": self.figures}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.experience.restore(state["experience"])
-        self.best_return, self.figures = state["best_return"], state["figures"]
+        self.returns, self.figures = state["returns"], state["figures"]
