@@ -1,10 +1,10 @@
-"""The trials that the model learner and E3 take to do as well as the teacher, on the same field."""
+"""The trials that the model learner and E3 take to do as well as the teacher."""
 
 import tempfile
 from itertools import count
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -16,23 +16,36 @@ from rlcli.recipe.loading import load_recipe
 from rlcli.runs.observer import Observer
 from rlcli_plugins.tabular.reading import read_table
 
-TEACHER = "gridworld-policy-iteration"
 # A method succeeds once its saved policy's exact expected return is this share of the teacher's, on every seed.
 SHARE = 0.95
-E3_STEPS, LEARNER_ITERATIONS = 200_000, 200
+LEARNER = {"name": "value_iteration", "model": "learned", "iterations": 500, "trials": 2}
+
+
+class Contest(NamedTuple):
+    environment: Any
+    e3_steps: int
+    demonstrations: int
+
+
+CONTESTS = {
+    "the field": Contest(load_recipe("gridworld-policy-iteration").document["environment"], 200_000, 40),
+    "FrozenLake-v1": Contest({"id": "FrozenLake-v1"}, 40_000, 5),
+    "FrozenLake8x8-v1": Contest({"id": "FrozenLake8x8-v1"}, 200_000, 10),
+}
 
 
 def saved(run: Path, name: str) -> np.ndarray:
     return Snapshot.read(run / "checkpoints/last/policy.safetensors").weights[name].numpy()
 
 
-class Field:
-    def __init__(self, teacher: Path) -> None:
-        written: Any = load_recipe(TEACHER).document["environment"]
-        env = gym.make(f"rlcli.tasks:{written['id']}", **written["kwargs"])
+class Judge:
+    """Knows the true model. The teacher is the optimal policy."""
+
+    def __init__(self, environment: Any, teacher: Path) -> None:
+        env = gym.make(f"rlcli.tasks:{environment['id']}", **environment.get("kwargs", {}))
         self.table, self.limit = read_table(env.unwrapped), env.spec and env.spec.max_episode_steps
-        rlcli.train(TEACHER, out=teacher, observer=Observer())
-        self.teachers_return = self.exact_return(teacher)
+        rlcli.train({"environment": environment, "algorithm": "policy_iteration"}, out=teacher, observer=Observer())
+        self.environment, self.teachers_return = environment, self.exact_return(teacher)
 
     def exact_return(self, run: Path) -> float:
         return float(self.table.visits(saved(run, "choices"), 1.0, self.limit) @ self.table.reward)
@@ -41,51 +54,48 @@ class Field:
 class Watcher(Observer):
     """Scores each checkpoint on the true model, which costs the learner no trial and tells it nothing."""
 
-    def __init__(self, field: Field, run: Path) -> None:
-        self.field, self.run = field, run
-        self.trials, self.share = 0, 0.0
+    def __init__(self, judge: Judge, run: Path) -> None:
+        self.judge, self.run = judge, run
+        self.trials, self.has_succeeded = [0], False
 
     def logged(self, row: dict[str, Any]) -> None:
-        self.trials = row["episodes"]
+        self.trials.append(row["episodes"])
 
     def checkpointed(self) -> None:
-        self.share = self.field.exact_return(self.run) / self.field.teachers_return
-        if self.share >= SHARE:
+        self.has_succeeded = self.judge.exact_return(self.run) >= SHARE * self.judge.teachers_return
+        if self.has_succeeded:
             raise KeyboardInterrupt
 
 
-def trials_needed(field: Field, written: dict[str, Any]) -> int | None:
+def trials_needed(judge: Judge, written: dict[str, Any]) -> int | None:
+    """E3 is scored only now and then, so it is charged its trials up to the last score that fell short."""
     watched = {"log_every": 1, "checkpoint_every": 1, "threads": 1, "evaluation": {"every": 0, "episodes": 1}}
     with tempfile.TemporaryDirectory() as folder:
-        watcher = Watcher(field, Path(folder))
+        watcher = Watcher(judge, Path(folder))
         try:
-            rlcli.train(written | watched, out=Path(folder), observer=watcher)
+            rlcli.train(written | watched | {"environment": judge.environment}, out=Path(folder), observer=watcher)
         except KeyboardInterrupt:
-            if watcher.share < SHARE:
+            if not watcher.has_succeeded:
                 raise
-    return watcher.trials if watcher.share >= SHARE else None
+    return watcher.trials[-2 if written["algorithm"]["name"] == "e3" else -1] if watcher.has_succeeded else None
 
 
-def _row(label: str, needed: list[int | None], shown: int) -> bool:
-    own = [trials for trials in needed if trials is not None]
+def _row(task: str, method: str, judge: Judge, written: dict[str, Any], seeds: range) -> bool:
+    needed = [trials_needed(judge, written | {"seed": seed}) for seed in seeds]
+    own, shown = [x for x in needed if x is not None], written.get("demonstrations", {}).get("episodes", 0)
     means = (f"{fmean(own):.0f}", f"{shown + fmean(own):.0f}") if len(own) == len(needed) else ("fails", "fails")
-    show(label, ", ".join("never" if trials is None else str(trials) for trials in needed), shown, *means)
+    show(task, method, ", ".join("never" if trials is None else str(trials) for trials in needed), shown, *means)
     return len(own) == len(needed)
 
 
 def compare_trials(seeds: range, folder: Path) -> None:
-    field, name = Field(teacher := folder / "teacher"), "gridworld-learned-model"
-    print(f"\nThe teacher's exact return is {field.teachers_return:.3f}.")
-    show("method", "own trials, by seed", "the teacher's", "own, mean", "all, mean", heading=True)
-    shown: Any = load_recipe(name).document["demonstrations"]
-    learner = {
-        "extends": name,
-        "demonstrations": {"expert": str(teacher)},
-        "algorithm": {"iterations": LEARNER_ITERATIONS},
-    }
-    _row("`model: learned`", [trials_needed(field, learner | {"seed": seed}) for seed in seeds], shown["episodes"])
-    for tries in count(1):
-        explorer = {"extends": "gridworld-e3", "steps": E3_STEPS, "algorithm": {"known_after": tries}}
-        needed = [trials_needed(field, explorer | {"seed": seed}) for seed in seeds]
-        if _row(f"`e3`, `known_after: {tries}`", needed, 0) or tries * field.table.n_states > E3_STEPS:
-            return
+    show("task", "method", "own trials, by seed", "the teacher's", "own, mean", "all, mean", heading=True)
+    for task, contest in CONTESTS.items():
+        judge = Judge(contest.environment, teacher := folder / task)
+        shown = {"expert": str(teacher), "episodes": contest.demonstrations}
+        _row(task, "`model: learned`", judge, {"demonstrations": shown, "algorithm": LEARNER}, seeds)
+        for tries in count(1):
+            explorer = {"steps": contest.e3_steps, "algorithm": {"name": "e3", "known_after": tries}}
+            succeeded = _row(task, f"`e3`, `known_after: {tries}`", judge, explorer, seeds)
+            if succeeded or tries * judge.table.n_states * judge.table.n_actions > contest.e3_steps:
+                break
