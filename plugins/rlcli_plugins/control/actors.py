@@ -32,12 +32,12 @@ class Gains(TableActor):
         (seen,), (taken,) = blueprint.observation_space.shape or (), blueprint.action_space.shape or ()
         self.take(Plan(np.zeros((2, seen)), np.zeros((1, taken)), np.zeros((1, taken, seen))))
 
-    def _keep(self, dtype: torch.dtype = torch.float32, **arrays: Any) -> None:
+    def keep(self, dtype: torch.dtype = torch.float32, **arrays: Any) -> None:
         for name, array in arrays.items():
             self.register_buffer(name, torch.tensor(np.ascontiguousarray(array), dtype=dtype))
 
     def take(self, plan: Plan) -> None:
-        self._keep(observations=plan.observations, actions=plan.actions, gains=plan.gains)
+        self.keep(observations=plan.observations, actions=plan.actions, gains=plan.gains)
 
     @property
     def plan(self) -> Plan:
@@ -86,13 +86,13 @@ class Replanner(Gains):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self._keep(torch.uint8, description=[])
-        self._keep(torch.float64, model_parameters=[], hessians=[], gradients=[])
+        self.keep(torch.uint8, description=[])
+        self.keep(torch.float64, model_parameters=[], hessians=[], gradients=[])
 
     def describe(self, problem: Problem, terms: list[Any], values: Quadratic) -> None:
         text = json.dumps({"model": as_data(problem.model), "terms": terms})
-        self._keep(torch.uint8, description=np.frombuffer(text.encode(), np.uint8))
-        self._keep(torch.float64, model_parameters=problem.parameters, hessians=values[0], gradients=values[1])
+        self.keep(torch.uint8, description=np.frombuffer(text.encode(), np.uint8))
+        self.keep(torch.float64, model_parameters=problem.parameters, hessians=values[0], gradients=values[1])
         self._forget()
 
     def _forget(self) -> None:

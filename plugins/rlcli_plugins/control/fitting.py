@@ -30,13 +30,28 @@ class Windows(NamedTuple):
 
     observations: np.ndarray
     actions: np.ndarray
+    # The number of each one's flight, and the step at which it starts.
+    places: np.ndarray
 
     @classmethod
     def of(cls, flights: Sequence[Flight], length: int, most: int) -> "Windows":
-        starts = [(flight, start) for flight in flights for start in range(len(flight.actions) - length + 1)]
-        kept = [starts[index] for index in np.linspace(0, len(starts) - 1, min(len(starts), most)).astype(int)]
-        seen = np.stack([flight.observations[start : start + length + 1] for flight, start in kept], 2)
-        return cls(seen, np.stack([flight.actions[start : start + length] for flight, start in kept], 2))
+        places = np.array(
+            [(n, at) for n, flight in enumerate(flights) for at in range(len(flight.actions) - length + 1)]
+        )
+        places = places[np.linspace(0, len(places) - 1, min(len(places), most)).astype(int)]
+        seen = np.stack([flights[n].observations[start : start + length + 1] for n, start in places], 2)
+        return cls(seen, np.stack([flights[n].actions[start : start + length] for n, start in places], 2), places)
+
+    @classmethod
+    def for_fit(cls, model: Model, parameters: np.ndarray, flights: Sequence[Flight], length: int) -> "Windows":
+        lengths, size = (
+            [len(flight.actions) for flight in flights],
+            model.state_size or flights[0].observations.shape[1],
+        )
+        length = min(length, max(lengths))
+        # Windows that overlap by more than three quarters add little.
+        useful, affordable = sum(lengths) * min(4, length) // length, _MOST_SLOPES // (length * size * len(parameters))
+        return cls.of(flights, length, max(min(useful, affordable), 1))
 
     @np.errstate(all="ignore")
     def errors(self, model: Model, parameters: np.ndarray) -> np.ndarray:
@@ -50,34 +65,37 @@ class Windows(NamedTuple):
         """In units of how much each entry changes over a window, so that no choice of units matters."""
         spread = (self.observations[-1] - self.observations[0])[: model.state_size].std(1, keepdims=True)
         scaled = self.errors(model, parameters) / np.where(spread > 1e-9, spread, 1)
-        return np.nan_to_num(scaled, nan=_WORST_ERROR).clip(-_WORST_ERROR, _WORST_ERROR).ravel()
+        scaled = np.nan_to_num(scaled, nan=_WORST_ERROR).clip(-_WORST_ERROR, _WORST_ERROR)
+        # What is steady in one flight and differs in the next, as the wind does, counts once and not in each window.
+        _, firsts, counts = np.unique(self.places[:, 0], return_index=True, return_counts=True)
+        steady = np.add.reduceat(scaled, firsts, 2) / counts - scaled.mean(2, keepdims=True)
+        return (scaled - np.repeat(steady * (1 - counts**-0.5), counts, 2)).ravel()
+
+    def slopes(self, parameters: np.ndarray, model: Model) -> np.ndarray:
+        """Of the residuals, with a row for each parameter."""
+        moves = _NUDGE * np.eye(len(parameters))
+        changes = [
+            self.residuals(parameters + move, model) - self.residuals(parameters - move, model) for move in moves
+        ]
+        return np.array(changes) / (2 * _NUDGE)
+
+    def determined(self, parameters: np.ndarray, model: Model) -> int:
+        """How many directions among the parameters change the predictions."""
+        slopes = self.slopes(parameters, model)
+        slopes /= np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-12)
+        return int((np.linalg.eigvalsh(slopes @ slopes.T) > _LEAST_STRENGTH**2).sum())
 
 
-def _determined(model: Model, parameters: np.ndarray, windows: Windows) -> int:
-    """How many directions among the parameters change the predictions."""
-    moves = _NUDGE * np.eye(len(parameters))
-    slopes = np.array([windows.errors(model, parameters + x) - windows.errors(model, parameters - x) for x in moves])
-    slopes = np.nan_to_num(slopes.reshape(len(moves), -1))
-    slopes /= np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-12)
-    return int((np.linalg.eigvalsh(slopes @ slopes.T) > _LEAST_STRENGTH**2).sum())
-
-
-def fit(model: Model, first_guess: np.ndarray, flights: Sequence[Flight], lookahead: int) -> np.ndarray:
-    size, parameters = model.state_size or flights[0].observations.shape[1], first_guess
-    lookahead = min(lookahead, max(len(flight.actions) for flight in flights))
-    for length in dict.fromkeys([1, lookahead]):
-        # Windows that overlap by more than three quarters add little.
-        useful = sum(len(flight.actions) for flight in flights) * min(4, length) // length
-        windows = Windows.of(flights, length, max(min(useful, _MOST_SLOPES // (length * size * len(parameters))), 1))
-        if length == 1:
-            varied = windows.actions + np.random.default_rng(0).normal(0, 0.1, windows.actions.shape)
-            if _determined(model, parameters, windows) < _determined(
-                model, parameters, windows._replace(actions=varied)
-            ):
-                raise SingularFit(
-                    "the actions in the demonstrations follow exactly from the observations, or never vary, so their "
-                    "effect cannot be told apart. Record some with noise on the actions"
-                )
+def fit(model: Model, parameters: np.ndarray, flights: Sequence[Flight], lookahead: int) -> np.ndarray:
+    """From a first guess."""
+    steps = Windows.for_fit(model, parameters, flights, 1)
+    varied = steps._replace(actions=steps.actions + np.random.default_rng(0).normal(0, 0.1, steps.actions.shape))
+    if steps.determined(parameters, model) < varied.determined(parameters, model):
+        raise SingularFit(
+            "the actions in the demonstrations follow exactly from the observations, or never vary, so their effect "
+            "cannot be told apart. Record some with noise on the actions"
+        )
+    for windows in [steps, Windows.for_fit(model, parameters, flights, lookahead)][:lookahead]:
         found = least_squares(windows.residuals, parameters, x_scale="jac", ftol=1e-4, max_nfev=30, args=(model,))
         parameters = found.x
     return parameters

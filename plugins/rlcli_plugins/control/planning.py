@@ -112,9 +112,18 @@ class Window:
         actions = np.clip(actions + swing * np.cos(0.3 * np.arange(count))[:, None], problem.low, problem.high)
         return Plan(np.array(seen)[..., 0], actions, np.zeros((count, len(middle), problem.size)))
 
+    @np.errstate(all="ignore")
+    def trimmed(self, guess: Plan) -> Plan:
+        """With the actions that come nearest to its states. With no thrust, say, tilting would seem to do nothing."""
+        problem, size = self.problem, self.problem.size
+        following, slopes = problem.linearized(self.first, guess.observations[:-1], guess.actions)
+        missed = np.nan_to_num((guess.observations[1:] - following)[:, :size, None])
+        actions = guess.actions + (np.linalg.pinv(np.nan_to_num(slopes[..., size:]), 1e-6) @ missed)[..., 0]
+        return replace(guess, actions=actions.clip(problem.low, problem.high))
+
     def first_plans(self, guess: Plan) -> list[Plan]:
         """An unstable system needs feedback from the start, and one that must swing up is better without."""
-        return [self.improved(guess), self.followed(guess)]
+        return [self.improved(self.trimmed(guess)), self.followed(guess)]
 
     def solved(self, candidates: list[Plan], iterations: int, tolerance: float) -> Plan:
         """From the cheapest of the candidates, which obey the model."""

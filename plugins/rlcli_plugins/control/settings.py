@@ -1,7 +1,7 @@
 """Settings of LQR and iLQR."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -24,7 +24,20 @@ from rlcli_plugins.control.models import fitted_model, known_model
 
 _MOST_PARAMETERS, _MOST_ENTRIES, _LONGEST_PLAN = 1000, 200, 20_000
 _USUAL_ITERATIONS = {"learned": 3, "corrected": 10}
-_LOOKAHEAD_SECONDS, _USUAL_LOOKAHEAD = 2, 20
+_USUAL_STEP_SECONDS = 0.1
+
+Features = Annotated[
+    list[Expression] | None,
+    Field(
+        min_length=1,
+        description="Arithmetic over obs and action, in which a learned model's change of the observation is linear. "
+        "Default: the form of the task's own model, or else `[obs, action]`.",
+    ),
+]
+
+
+def steps_in(seconds: float, task: TaskFacts) -> int:
+    return max(round(seconds / (task.step_seconds or _USUAL_STEP_SECONDS)), 1)
 
 
 class ControlSettings(AlgorithmSettings):
@@ -40,7 +53,7 @@ class ControlSettings(AlgorithmSettings):
         """With its parameters, or a first guess at them. Raises ValueError with a message for the user."""
         raise NotImplementedError
 
-    def _model(self, task: TaskFacts) -> tuple[Model, np.ndarray]:
+    def model_of(self, task: TaskFacts) -> tuple[Model, np.ndarray]:
         with task.opened() as env:
             return self.model_for(task, env)
 
@@ -63,7 +76,7 @@ class ControlSettings(AlgorithmSettings):
 
     def model_problems(self, task: TaskFacts, key: str) -> Iterator[SettingError]:
         try:
-            model, parameters = self._model(task)
+            model, parameters = self.model_of(task)
             seen, taken = np.zeros((task.observations.vector_size, 2)), np.zeros((*task.actions.raw.shape, 2))
             with np.errstate(all="ignore"):
                 if (shape := np.shape(model.step(seen, taken, parameters))) != seen.shape:
@@ -76,6 +89,16 @@ class ControlSettings(AlgorithmSettings):
         if self.uses_demonstrations and len(parameters) > _MOST_PARAMETERS:
             message = f"would have {len(parameters):,} parameters, and the limit is {_MOST_PARAMETERS:,}"
             yield SettingError(key, f"{message}. Give fewer `features`.")
+
+    def demonstration_problems(self, task: TaskFacts, episodes: Demonstrations) -> Iterator[SettingError]:
+        if not self.uses_demonstrations or list(self.problems(task, 1)):
+            return
+        (model, parameters), steps = self.model_of(task), int((episodes.lengths - ~episodes.has_final).sum())
+        if steps < (least := 2 * -(-len(parameters) // (model.state_size or task.observations.vector_size))):
+            count = (
+                f"a model of {len(parameters):,} parameters needs at least {least:,} steps, and these have {steps:,}"
+            )
+            yield SettingError("", f"too few to fit: {count}.")
 
     def can_carry_on(self, earlier: Self) -> bool:
         return False
@@ -94,12 +117,7 @@ class _Planner(ControlSettings):
         le=10_000,
         description="Steps over which a learned model is fitted to predict. 1 is a one-step fit. Default: two seconds.",
     )
-    features: list[Expression] | None = Field(
-        None,
-        min_length=1,
-        description="Arithmetic over obs and action, in which a learned model's change of the observation is linear. "
-        "Default: the form of the task's own model, or else `[obs, action]`.",
-    )
+    features: Features = None
 
     epochs_field = "iterations"
 
@@ -123,7 +141,7 @@ class _Planner(ControlSettings):
         if self.model == "known":
             return self
         found = {"iterations": self.epochs(), "trials": 1 if self.trials is None else self.trials}
-        usual = max(round(_LOOKAHEAD_SECONDS / task.step_seconds), 1) if task.step_seconds else _USUAL_LOOKAHEAD
+        usual = steps_in(2, task)
         return self.model_copy(
             update=found | ({"lookahead": self.lookahead or usual} if self.model == "learned" else {})
         )
@@ -147,20 +165,10 @@ class _Planner(ControlSettings):
             yield SettingError(
                 "", f"{self.name} plans as if no episode ended early, so `terminated` would have no effect."
             )
-        if any(part.reads_task_reward() for part in reward.parts) and not list(self.problems(task, 1)):
-            if type(self._model(task)[0]).reward is Model.reward:
-                cause = f"the model of {task.settings.title} does not hold the task's own reward"
-                yield SettingError("", f'{cause}. Write one, such as `reward: {{expression: "-sum(next_obs ** 2)"}}`.')
-
-    def demonstration_problems(self, task: TaskFacts, episodes: Demonstrations) -> Iterator[SettingError]:
-        if self.model != "learned" or list(self.problems(task, 1)):
-            return
-        (model, parameters), steps = self._model(task), int((episodes.lengths - ~episodes.has_final).sum())
-        if steps < (least := 2 * -(-len(parameters) // (model.state_size or task.observations.vector_size))):
-            count = (
-                f"a model of {len(parameters):,} parameters needs at least {least:,} steps, and these have {steps:,}"
-            )
-            yield SettingError("", f"too few to fit: {count}.")
+        is_needed = any(part.reads_task_reward() for part in reward.parts) and not list(self.problems(task, 1))
+        if is_needed and type(self.model_of(task)[0]).reward is Model.reward:
+            cause = f"the model of {task.settings.title} does not hold the task's own reward"
+            yield SettingError("", f'{cause}. Write one, such as `reward: {{expression: "-sum(next_obs ** 2)"}}`.')
 
 
 class LQR(_Planner):
@@ -178,8 +186,6 @@ class Iterative(ControlSettings):
     overrun: Natural = Field(
         40, le=_LONGEST_PLAN, description="Steps planned past the time limit, so that the last gains still hold."
     )
-
-    family = "ilqr"
 
 
 class ILQR(_Planner, Iterative):
