@@ -19,7 +19,7 @@ from rlcli.tasks.highway_styles import STYLES
 from rlcli.tasks.highway_traffic import LANES
 from rlcli_plugins.tabular.reading import read_table
 
-COUNTS = (1, 3, 10, 30, 100, 300, 1000, 3000, 10_000)
+COUNTS = (1, 3, 10, 30, 50, 100, 300, 500, 700, 1000, 3000, 10_000)
 TARGET, EPISODE, GAMMA, ACTIONS, DRIVE = 0.95, 500, 0.99, 4, 1200
 BLOCKS = np.arange(128**2) // 2048 * 8 + np.arange(128**2) % 128 // 16
 # The chance of each action in each state, as (actions, states), with the policy's share of the episodes.
@@ -121,19 +121,21 @@ def gridworld(seeds: range, only: str) -> None:
 
 
 def highway(seeds: range) -> None:
-    show("style", "driver", "return", "collisions", *(lane.replace("_", " ") for lane in LANES), heading=True)
+    lanes = (lane.replace("_", " ") for lane in LANES)
+    show("style", "driver", "return", "worst seed", "collisions", *lanes, heading=True)
     for style in STYLES:
         teacher = {"environment": {"id": "rlcli/Highway-v0", "kwargs": {"style": style}}, "algorithm": "scripted"}
         for driver, recipe in (("teacher", teacher), ("learned", {"extends": f"highway-{style.replace('_', '-')}"})):
             scores = [trained(recipe | {"seed": seed, "evaluation": {"episodes": 20}})[0].score for seed in seeds]
             terms = {name: np.mean([score.terms[name] for score in scores]) for name in scores[0].terms}
-            figures = f"{np.mean([x.return_mean for x in scores]):,.0f}", f"{DRIVE * terms['collisions']:.1f}"
+            returns = [score.return_mean for score in scores]
+            figures = f"{np.mean(returns):,.0f}", f"{min(returns):,.0f}", f"{DRIVE * terms['collisions']:.1f}"
             show(f"`{style}`", driver, *figures, *(f"{terms[lane]:.1%}" for lane in LANES))
 
 
-def main(only: str = "", first_seed: int = 0, seeds: int = 5) -> None:
+def main(only: str = "", first_seed: int = 0, worlds: int = 5, seeds: int = 3) -> None:
     if any(only in f"gridworld {name}" for name in METHODS):
-        gridworld(range(first_seed, first_seed + seeds), only)
+        gridworld(range(first_seed, first_seed + worlds), only)
     if only in "highway":
         highway(range(first_seed, first_seed + seeds))
 

@@ -3,3 +3,4 @@ environment: rlcli/BlockWorld-v0
 algorithm: {name: value_iteration, gamma: 0.99}
 evaluation:
   episodes: 100
+  expect: {return: 112}

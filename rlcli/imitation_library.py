@@ -3,10 +3,12 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
 import platformdirs
 from filelock import FileLock
@@ -55,4 +57,17 @@ def imitation(module: str) -> ModuleType:
     """One of its modules, such as `rewards.reward_nets`."""
     if (place := str(fetch())) not in sys.path:
         sys.path.insert(0, place)
-    return import_module(f"imitation.{module}")
+    with _without_seals() if module == "algorithms.mce_irl" else nullcontext():
+        return import_module(f"imitation.{module}")
+
+
+@contextmanager
+def _without_seals() -> Iterator[None]:
+    """The module names one class of seals, in annotations alone. Importing seals would register its environments."""
+    stand_in: Any = SimpleNamespace(base_envs=SimpleNamespace(TabularModelPOMDP=object))
+    sys.modules.setdefault("seals", stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules["seals"] is stand_in:
+            del sys.modules["seals"]

@@ -37,7 +37,9 @@ class ApprenticeshipModel(LinearModel):
         else:
             self.remaining = shares @ self.gaps
         margin, closest = float(distances(self.remaining, one_sided)), int(own.argmin())
-        if not (finished := bool(margin <= max(settings.tolerance, _ROUNDING * own[closest]))):
+        # The same policy twice leaves the weights as they were.
+        is_stuck = settings.is_planned and len(own) > 1 and np.array_equal(gap, self.gaps[-2])
+        if not (finished := is_stuck or bool(margin <= max(settings.tolerance, _ROUNDING * own[closest]))):
             self.weights = unit_weights(counted(self.remaining, one_sided), settings.least_weight)
 
         kept = shares >= _NEGLIGIBLE_SHARE * shares.max()

@@ -20,7 +20,7 @@ def distances(gaps: np.ndarray, only_shortfalls: bool) -> np.ndarray:
 def nearest_mixture(gaps: np.ndarray, only_shortfalls: bool) -> np.ndarray:
     """The shares whose mixture has the least gap. This is the dual of the max-margin program, whose w is that gap."""
     own = distances(gaps, only_shortfalls)
-    alone = np.eye(1, len(gaps), own.argmin())[0]
+    alone = np.eye(1, len(gaps), int(own.argmin()))[0]
     if len(gaps) == 1 or not own.min():
         return alone
     # A crashed policy's gap can be a million times another's, so each enters at unit length.

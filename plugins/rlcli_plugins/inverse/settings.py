@@ -18,12 +18,16 @@ from rlcli.plugin import (
     SettingError,
     TaskFacts,
     names_in,
+    total_memory,
 )
 from rlcli_plugins.inverse.features import Features, discounted_length
+from rlcli_plugins.tabular.planner_settings import table_obstacle
 
 _MOST_FEATURES = 20_000
 # A recording counts as a whole episode if its discounted length is within this share of one's.
 _LENGTH_SLACK = 0.01
+# imitation's backup holds three arrays of floats at once.
+_BYTES_AN_ENTRY = 24
 
 
 class LinearReward(RewardSettings):
@@ -105,6 +109,17 @@ class Apprenticeship(LinearReward):
     )
 
     model = "rlcli_plugins.inverse.apprenticeship:ApprenticeshipModel"
+    _is_planned: bool = PrivateAttr(False)
+
+    @property
+    def is_planned(self) -> bool:
+        """Whether the algorithm takes no steps, and so solves the same reward in the same way each time."""
+        return self._is_planned
+
+    def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings, steps: int) -> Self:
+        copy = super().resolved(task, algorithm, steps)
+        copy._is_planned = not algorithm.plays
+        return copy
 
     def round_count(self) -> int:
         return self.rounds
@@ -114,3 +129,32 @@ class Apprenticeship(LinearReward):
         if self.least_weight and self.least_weight * sqrt(count) >= 1:
             cause = f"{count:,} weights of a unit vector cannot all exceed {1 / sqrt(count):.3g}"
             yield SettingError("least_weight", f"leaves nothing to learn: {cause}.")
+
+
+class MaxEntropy(LinearReward):
+    """Maximum causal entropy IRL (Ziebart, 2010) on a task's table, fitted before the algorithm trains. A plugin."""
+
+    name: Literal["max_entropy"] = "max_entropy"
+    iterations: Count = Field(100, le=10**5, description="The most steps of L-BFGS.")
+    tolerance: Positive = Field(1e-4, description="It ends when no entry of the gradient is larger.")
+    penalty: NonNegative = Field(
+        1e-3, description="Of half the weights' squared length. It keeps them finite under a flawless teacher."
+    )
+
+    model = "rlcli_plugins.inverse.max_entropy:MaxEntropyModel"
+    needs_imitation = True
+
+    def problems(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Iterator[SettingError]:
+        yield from super().problems(task, algorithm)
+        if algorithm.worker_count():
+            cause = f"each worker of {algorithm.name} would need the demonstrations"
+            yield SettingError("name", f"{cause}. Fit it in an earlier stage, and name the reward `saved`.")
+        with task.opened() as env:
+            obstacle = table_obstacle(task, env)
+        if obstacle:
+            yield SettingError("name", f"max_entropy needs a table, and {obstacle} apprenticeship needs none.")
+            return
+        entries = (task.max_episode_steps or 0) * task.observations.vector_size * (int(task.actions.raw.n) + 1)
+        if (needed := _BYTES_AN_ENTRY * entries) > 0.9 * total_memory():
+            cause = f"keeps a policy for each step of an episode, in {needed / 1e9:,.1f} GB of memory"
+            yield SettingError("name", f"max_entropy {cause}. Lower environment.max_episode_steps.")
