@@ -27,8 +27,9 @@ class PrimitiveLearner(Learner):
         self.settings, self.actor = setup.blueprint.settings, Primitive(setup.blueprint)
         self.search: Any = None
         self.figures = dict[str, float]()
-        # The search moves the spring's anchor. A weight does that only as far as the phase has not faded.
-        self._leverage = self.actor.equations.phase(self.actor.equations.centres())[:, None].numpy()
+        # Offsets move the spring's anchor alike however far the phase has faded, but spare the movement's end.
+        times = self.actor.equations.centres()[:, None]
+        self._freedom = (1 - times**4) / self.actor.equations.phase(times)
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
@@ -66,16 +67,16 @@ class PrimitiveLearner(Learner):
         if not self.setup.inherits:
             weights, self.figures["train/fit_error"] = actor.equations.fit(movements)
             actor.weights.copy_(weights)
-        self._begin_search(settings.init_std * float(extent))
+        self._begin_search(actor.weights.clone(), settings.init_std * float(extent))
 
-    def _begin_search(self, std: float) -> None:
+    def _begin_search(self, origin: Tensor, std: float) -> None:
         kept = {key: getattr(self.settings, key) for key in ("population", "elite_share")}
         settings = CEM(**kept, extra_std=min(_EXTRA_NOISE * std, 1e6), extra_generations=self.setup.steps)
-        start = (self.actor.weights.numpy() * self._leverage).ravel()
-        self.std, self.search = std, CrossEntropy(settings, start, std, self.setup.seed)
+        self.origin, self.std = origin, std
+        self.search = CrossEntropy(settings, np.zeros(origin.numel()), std, self.setup.seed)
 
-    def _weights(self, vectors: np.ndarray) -> Tensor:
-        return torch.from_numpy(vectors.reshape(-1, *self.actor.weights.shape) / self._leverage).float()
+    def _weights(self, offsets: np.ndarray) -> Tensor:
+        return self.origin + self._freedom * torch.from_numpy(offsets).float().reshape(-1, *self.origin.shape)
 
     def _count(self, name: str, more: int) -> None:
         self.figures[name] = self.figures.get(name, 0) + more
@@ -121,9 +122,9 @@ class PrimitiveLearner(Learner):
         return self.figures
 
     def state(self) -> dict[str, Any]:
-        return {"std": self.std, "search": self.search.state(), "figures": self.figures}
+        return {"origin": self.origin, "std": self.std, "search": self.search.state(), "figures": self.figures}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._begin_search(state["std"])
+        self._begin_search(state["origin"], state["std"])
         self.search.restore(state["search"])
         self.figures = state["figures"]
