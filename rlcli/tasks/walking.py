@@ -3,9 +3,11 @@
 Points are (x, y) in metres, and cells are (column, row). The first cell's centre is the origin.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
+from math import hypot
 from typing import Any, Self
 
 import numpy as np
@@ -94,32 +96,37 @@ class BodyGrid:
         places = np.rint((points - self.low) / self.spacing).astype(int)
         return np.ravel_multi_index(places.T, self.shape, mode="clip")
 
+    def covered(self, cost: Cost, places: Any = slice(None)) -> Iterator[np.ndarray]:
+        """The costs of the footholds that the places cover. Each item has one for each place and foot."""
+        scene, span = self.scene, int(self.scene.leeway / self.scene.cell_size)
+        homes = scene.cells(self.points[places, None] + scene.stance)
+        others, last = at(scene.heights, homes)[:, OTHER_FEET], scene.cells(scene.corner)
+        for offset in product(range(-span, span + 1), repeat=2):
+            if (strayed := hypot(*offset) * scene.cell_size / scene.leeway) <= 1:
+                yield cost((homes + offset).clip(0, last), others, np.full(homes.shape[:2], strayed))
+
     def costs(self, cost: Cost, choosy: bool = False) -> np.ndarray:
         """For each place, the mean over the footholds that it covers. If `choosy`, over each foot's best."""
-        scene, span = self.scene, int(self.scene.leeway / self.scene.cell_size)
-        homes = scene.cells(self.points[:, None] + scene.stance)
-        others, last = at(scene.heights, homes)[:, OTHER_FEET], scene.cells(scene.corner)
-        pooled: Any = np.inf if choosy else 0.0
-        count = 0
-        for offset in product(range(-span, span + 1), repeat=2):
-            if (strayed := np.hypot(*offset) * scene.cell_size / scene.leeway) <= 1:
-                each = cost((homes + offset).clip(0, last), others, np.full(homes.shape[:2], strayed))
-                pooled, count = np.minimum(pooled, each) if choosy else pooled + each, count + 1
-        return pooled.mean(1) / (1 if choosy else count)
+        if choosy:
+            return reduce(np.minimum, self.covered(cost)).mean(1)
+        mean: Any = 0.0
+        for count, each in enumerate(self.covered(cost), 1):
+            mean = mean + (each.mean(1) - mean) / count
+        return mean
 
-    def _along(self, costs: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        footholds = np.hypot(*(self.points[starts] - self.points[ends]).T) / (_ADVANCE * LEAD * self.scene.reach)
-        return footholds * (costs[starts] + costs[ends]).T / 2
+    def _footholds(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return np.hypot(*(self.points[starts] - self.points[ends]).T) / (_ADVANCE * LEAD * self.scene.reach)
 
-    def total(self, costs: np.ndarray, path: np.ndarray) -> np.ndarray:
-        """Over the footholds that a steady walk along the path would take."""
-        return self._along(costs, path[:-1], path[1:]).sum(-1)
+    def footholds(self, path: np.ndarray) -> np.ndarray:
+        """How many of a steady walk's footholds fall to each place on the path."""
+        return np.convolve(self._footholds(path[:-1], path[1:]), [0.5, 0.5])
 
     def routes(self, costs: np.ndarray, end: int) -> np.ndarray:
         """From each place, the next on its cheapest path to the end. The costs must be positive."""
         from scipy.sparse import csgraph, csr_array  # `check` need not load it.
 
-        graph = csr_array((self._along(costs, *self._edges), tuple(self._edges)), (len(costs), len(costs)))
+        lengths = self._footholds(*self._edges) * costs[self._edges].sum(0) / 2
+        graph = csr_array((lengths, tuple(self._edges)), (len(costs), len(costs)))
         return csgraph.dijkstra(graph, directed=False, indices=end, return_predecessors=True)[1]
 
 

@@ -12,7 +12,7 @@ _POSE = ("height_gap", "height_spread", "straying")
 NAMES = ("step", *(f"{name}_{size}" for size in range(1, len(_WINDOWS) + 1) for name in _GROUND), *_POSE)
 
 
-def _ground_features(scene: walking.Scene) -> np.ndarray:
+def ground_features(scene: walking.Scene) -> np.ndarray:
     # Variances lose their precision far from zero.
     heights = (scene.heights - scene.heights.mean()) / scene.reach
     slope_y, slope_x = np.gradient(scene.heights, scene.cell_size)
@@ -29,13 +29,13 @@ def _ground_features(scene: walking.Scene) -> np.ndarray:
 class LinearCost:
     """With a matrix of weights it gives a cost for each column, and so with the identity the features themselves."""
 
-    def __init__(self, scene: walking.Scene, weights: np.ndarray) -> None:
+    def __init__(self, scene: walking.Scene, weights: np.ndarray, known: np.ndarray | None = None) -> None:
         self._heights, self._reach = scene.heights, scene.reach
         ground, self._pose_weights = np.split(weights, [-len(_POSE)])
-        self.ground = _ground_features(scene) @ ground
+        self._ground = (ground_features(scene) if known is None else known) @ ground
 
     def __call__(self, cells: np.ndarray, others: np.ndarray, strayed: np.ndarray) -> np.ndarray:
         own = walking.at(self._heights, cells)
         gap, spread = abs(own - others.mean(-1)), np.maximum(own, others.max(-1)) - np.minimum(own, others.min(-1))
         pose = np.stack([gap / self._reach, spread / self._reach, strayed], -1)
-        return walking.at(self.ground, cells) + pose @ self._pose_weights
+        return walking.at(self._ground, cells) + pose @ self._pose_weights

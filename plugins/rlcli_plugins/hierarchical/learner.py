@@ -23,15 +23,16 @@ class FootstepPlanner(Actor):
     # Of the height map, which arrives flat.
     map_shape: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
+        self.choosy = blueprint.settings.body_cost == "best"
         self.register_buffer("weights", torch.eye(len(NAMES), dtype=torch.float64)[0].clone())
         self.register_buffer("map_shape", torch.zeros(2, dtype=torch.int64))
         self._latest: walking.Plan | None = None
 
     def _plan(self, scene: walking.Scene) -> walking.Plan:
         if not (self._latest and self._latest.suits(scene)):
-            self._latest = walking.Plan(checked(scene), LinearCost(scene, self.weights.numpy()))
+            self._latest = walking.Plan(checked(scene), LinearCost(scene, self.weights.numpy()), self.choosy)
         return self._latest
 
     def forward(self, observation: Any, memory: Any, mask: Any, deterministic: bool) -> tuple[Tensor, Any]:
@@ -50,11 +51,11 @@ class HierarchicalLearner(Learner):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.actor, self.figures = FootstepPlanner(), dict[str, float]()
+        self.actor, self.figures = FootstepPlanner(setup.blueprint), dict[str, float]()
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
-        return FootstepPlanner()
+        return FootstepPlanner(blueprint)
 
     def learn(self, done: int, after_update: Callable[[int], None]) -> None:
         settings, env = self.setup.blueprint.settings, self.setup.bare

@@ -8,12 +8,13 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from rlcli.plugin import GaveUp, walking
-from rlcli_plugins.hierarchical.features import NAMES, LinearCost
+from rlcli_plugins.hierarchical.features import NAMES, LinearCost, ground_features
 from rlcli_plugins.hierarchical.settings import Foothold, Hierarchical
 
 # Of the least cost. Below 1, the costs stay positive when the margin is taken off them.
 _PATH_MARGIN = 0.9
-_MOST_RIVALS, _TOLERANCE = 200, 1e-4
+_MOST_RIVALS, _TOLERANCE = 1000, 1e-3
+_REFINEMENTS = 4
 
 
 class Comparison(NamedTuple):
@@ -53,9 +54,9 @@ class Margins:
         self, settings: Hierarchical, grid: walking.BodyGrid, footholds: list[Foothold], path: np.ndarray | None
     ) -> None:
         self.settings, self.grid, self.path = settings, grid, path
-        self._features = LinearCost(grid.scene, np.eye(len(NAMES)))
-        self._body_features = grid.costs(self._features)
-        typical = np.sqrt(np.square(self._body_features).mean(0))
+        self._ground = ground_features(grid.scene)
+        self._features = LinearCost(grid.scene, np.eye(len(NAMES)), self._ground)
+        typical = np.sqrt(np.square(grid.costs(self._features)).mean(0))
         self._scales = np.where(typical > 1e-6, typical, 1)
         self.weights = self._least = settings.least_cost * np.eye(len(NAMES))[0]
         self._footholds = [self._compare(label, settings.foothold_weight / len(footholds)) for label in footholds]
@@ -68,32 +69,42 @@ class Margins:
         best = np.hypot(*(points - label.best).T).argmin()
         return Comparison(features - features[best], np.hypot(*(points - points[best]).T) / scene.leeway, weight)
 
-    def _add_rival(self, path: np.ndarray) -> bool:
-        """Adds the path that most violates the margin, if it does so more than those that are known."""
-        grid = self.grid
+    def _path_features(self, path: np.ndarray, choosy: bool) -> np.ndarray:
+        covered = np.array(list(self.grid.covered(self._features, path)))
+        if choosy:
+            covered = np.take_along_axis(covered, (covered @ self.weights).argmin(0)[None, ..., None], 0)
+        return self.grid.footholds(path) @ covered.mean((0, 2))
+
+    def _rule_out_rivals(self, path: np.ndarray, choosy: bool) -> None:
+        """Adds the path that most violates the margin, and solves again, until that is one of those it knows."""
+        grid, least = self.grid, self.settings.least_cost
         apart = KDTree(grid.points[path]).query(grid.points)[0] / grid.scene.reach
-        losses = _PATH_MARGIN * self.settings.least_cost * apart.clip(max=1)
-        rival = walking.follow(grid.routes(self._body_features @ self.weights - losses, path[-1]), path[0])
-        length = grid.total(np.ones(len(losses)), path)
-        excess = (grid.total(self._body_features, rival) - grid.total(self._body_features, path)) / length
-        margin, known = grid.total(losses, rival) / length, self._rivals
-        if margin - excess @ self.weights <= known.shortfall(self.weights) + _TOLERANCE * self.settings.least_cost:
-            return False
-        self._rivals = known._replace(
-            excess=np.vstack([known.excess, excess]), margins=np.append(known.margins, margin)
-        )
-        return True
+        losses, length = _PATH_MARGIN * least * apart.clip(max=1), grid.footholds(path).sum()
+        own = self._path_features(path, choosy)
+        self._rivals = self._rivals._replace(excess=self._rivals.excess[:0], margins=self._rivals.margins[:0])
+        for count in range(_MOST_RIVALS):
+            costs = grid.costs(LinearCost(grid.scene, self.weights, self._ground), choosy)
+            rival = walking.follow(grid.routes(costs - losses, path[-1]), path[0])
+            excess = (self._path_features(rival, choosy) - own) / length
+            margin, known = grid.footholds(rival) @ losses[rival] / length, self._rivals
+            if count and margin - excess @ self.weights <= known.shortfall(self.weights) + _TOLERANCE * least:
+                return
+            self._rivals = Comparison(np.vstack([known.excess, excess]), np.append(known.margins, margin), known.weight)
+            self._solve()
+        raise GaveUp(f"Paths still beat the label after {_MOST_RIVALS} were ruled out. Lower path_weight.")
 
     def _solve(self) -> None:
-        if comparisons := [each for each in (*self._footholds, self._rivals) if len(each.margins)]:
-            self.weights = smallest_weights(comparisons, self._least, self._scales)
+        comparisons = [each for each in (*self._footholds, self._rivals) if len(each.margins)]
+        self.weights = smallest_weights(comparisons, self._least, self._scales)
 
     def fit(self) -> None:
-        self._solve()
-        while self.path is not None and self._add_rival(self.path):
-            if len(self._rivals.margins) > _MOST_RIVALS:
-                raise GaveUp(f"Paths still beat the label after {_MOST_RIVALS} were ruled out. Lower path_weight.")
+        if self.path is None:
             self._solve()
+            return
+        self._rule_out_rivals(self.path, choosy=False)
+        # Which footholds are best depends on the weights. Those along the label are held, and then chosen again.
+        for _ in range(_REFINEMENTS if self.settings.body_cost == "best" else 0):
+            self._rule_out_rivals(self.path, choosy=True)
 
     def figures(self) -> dict[str, float]:
         figures = {f"weights/{name}": weight for name, weight in zip(NAMES, self.weights.tolist(), strict=True)}

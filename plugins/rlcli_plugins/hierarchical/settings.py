@@ -44,6 +44,9 @@ class Hierarchical(AlgorithmSettings):
     foothold_weight: Positive = Field(10.0, le=1e6, description="Of the mean shortfall from the footholds' margins.")
     path_weight: Positive = Field(10.0, le=1e6, description="Of the shortfall from the path's margin, per foothold.")
     least_cost: Positive = Field(1.0, ge=1e-3, le=1e3, description="A foothold on level ground costs at least this.")
+    body_cost: Literal["mean", "best"] = Field(
+        "best", description="Of the footholds that the body covers: their mean, as in the paper, or each foot's best."
+    )
 
     learner = "rlcli_plugins.hierarchical.learner:HierarchicalLearner"
     action_spaces = ("Box",)
