@@ -19,7 +19,7 @@ from rlcli.tasks.highway_styles import STYLES
 from rlcli.tasks.highway_traffic import LANES
 from rlcli_plugins.tabular.reading import read_table
 
-COUNTS = (1, 3, 10, 30, 50, 100, 300, 500, 700, 1000, 3000, 10_000)
+COUNTS = (10, 30, 50, 100, 300, 500, 700, 1000, 3000, 10_000)
 TARGET, EPISODE, GAMMA, ACTIONS, DRIVE = 0.95, 500, 0.99, 4, 1200
 BLOCKS = np.arange(128**2) // 2048 * 8 + np.arange(128**2) % 128 // 16
 # The chance of each action in each state, as (actions, states), with the policy's share of the episodes.
