@@ -18,7 +18,7 @@ from rlcli_plugins.tabular.reading import read_table
 
 # A method succeeds once its saved policy's exact expected return is this share of the teacher's, on every seed.
 SHARE = 0.95
-LEARNER = {"name": "value_iteration", "model": "learned", "iterations": 500, "trials": 2}
+LEARNER = {"name": "value_iteration", "model": "learned", "iterations": 150, "trials": 2}
 
 
 class Contest(NamedTuple):
@@ -28,9 +28,9 @@ class Contest(NamedTuple):
 
 
 CONTESTS = {
-    "the field": Contest(load_recipe("gridworld-policy-iteration").document["environment"], 200_000, 40),
-    "FrozenLake-v1": Contest({"id": "FrozenLake-v1"}, 40_000, 5),
-    "FrozenLake8x8-v1": Contest({"id": "FrozenLake8x8-v1"}, 200_000, 10),
+    "the field": Contest(load_recipe("gridworld-policy-iteration").document["environment"], 40_000, 60),
+    "FrozenLake-v1": Contest({"id": "FrozenLake-v1"}, 20_000, 5),
+    "FrozenLake8x8-v1": Contest({"id": "FrozenLake8x8-v1"}, 100_000, 16),
 }
 
 
@@ -81,7 +81,10 @@ def trials_needed(judge: Judge, written: dict[str, Any]) -> int | None:
 
 
 def _row(task: str, method: str, judge: Judge, written: dict[str, Any], seeds: range) -> bool:
-    needed = [trials_needed(judge, written | {"seed": seed}) for seed in seeds]
+    needed: list[int | None] = []
+    for seed in seeds:
+        if None not in needed:
+            needed.append(trials_needed(judge, written | {"seed": seed}))
     own, shown = [x for x in needed if x is not None], written.get("demonstrations", {}).get("episodes", 0)
     means = (f"{fmean(own):.0f}", f"{shown + fmean(own):.0f}") if len(own) == len(needed) else ("fails", "fails")
     show(task, method, ", ".join("never" if trials is None else str(trials) for trials in needed), shown, *means)
@@ -89,6 +92,7 @@ def _row(task: str, method: str, judge: Judge, written: dict[str, Any], seeds: r
 
 
 def compare_trials(seeds: range, folder: Path) -> None:
+    """A row stops at the first seed that fails."""
     show("task", "method", "own trials, by seed", "the teacher's", "own, mean", "all, mean", heading=True)
     for task, contest in CONTESTS.items():
         judge = Judge(contest.environment, teacher := folder / task)

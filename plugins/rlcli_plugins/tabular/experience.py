@@ -12,16 +12,19 @@ from rlcli_plugins.tabular.table import Table
 _CURIOSITY = 1e-6
 
 
-def _neighbours(seen: Table) -> sparse.csr_array:
-    """A row for each state: itself, and those that came just before or after it while an episode went on."""
+def _neighbours(seen: Table, taught: np.ndarray) -> sparse.csr_array:
+    """A row for each state: itself and, unless it is taught, those that came just before or after it."""
     going, shape = ~seen.terminated, (seen.n_states, seen.n_states)
     followed = sparse.csr_array((seen.probability[going], (seen.state[going], seen.next_state[going])), shape)
-    return sparse.csr_array(followed + followed.T + sparse.eye_array(seen.n_states))
+    adjacent = sparse.diags_array(1.0 - taught) @ (followed + followed.T)
+    return sparse.csr_array(adjacent + sparse.eye_array(seen.n_states))
 
 
 class Experience:
     def __init__(self, n_states: int, n_actions: int) -> None:
         self.n_states, self.n_actions = n_states, n_actions
+        # The states in which a teacher was seen to act.
+        self.taught = np.zeros(n_states, bool)
         # Each transition that was seen has a row, which its code finds.
         self._rows: dict[int, int] = {}
         self._codes, self._counts, self._paid = array("q"), array("q"), array("d")
@@ -46,11 +49,12 @@ class Experience:
     def fitted(self) -> Table:
         """An untried action is taken to pay as a usual step does, and to lead to any of the state's neighbours.
 
-        So a plan tries something new only where all that was tried does worse than a step at random.
+        So a plan tries something new only where all that was tried does worse than a step at random. In a
+        taught state it must do worse than waiting.
         """
         seen = self.seen()
         action, state = np.nonzero(seen.expected(1.0) == 0)
-        reached = _neighbours(seen)[state]
+        reached = _neighbours(seen, self.taught)[state]
         degrees, going = np.diff(reached.indptr), seen.reward[~seen.terminated]
         usual = np.median(going) if len(going) else min(seen.reward.min(), 0.0)
         guessed = usual + _CURIOSITY * (np.abs(seen.reward).max() or 1.0) * (1 + np.random.random(len(state)))
@@ -68,8 +72,9 @@ class Experience:
         return len(self._codes)
 
     def state(self) -> list[np.ndarray]:
-        return [np.array(column) for column in (self._codes, self._counts, self._paid)]
+        return [np.array(column) for column in (self._codes, self._counts, self._paid, self.taught)]
 
     def restore(self, state: Any) -> None:
-        self._codes, self._counts, self._paid = (array(kind, x.tolist()) for kind, x in zip("qqd", state, strict=True))
+        codes, counts, paid, self.taught[:] = (column.tolist() for column in state)
+        self._codes, self._counts, self._paid = array("q", codes), array("q", counts), array("d", paid)
         self._rows = {code: row for row, code in enumerate(self._codes)}

@@ -85,6 +85,7 @@ class Planner(TableLearner):
         actions, paid = steps.actions[:, 0].astype(int).tolist(), in_blocks(self.setup.reward.score, steps).tolist()
         for step in zip(before, actions, paid, after, steps.terminated.tolist(), strict=True):
             self.experience.add(*step)
+        self.experience.taught[before] = True
 
     def _fit_plan_and_try(self) -> None:
         if not self.experience:
