@@ -1,6 +1,6 @@
 description: Flip, with a model and the weights of a cost that are both learned from a scripted pilot's flights.
 environment: {id: rlcli/Helicopter-v0, kwargs: {course: flip}, max_episode_steps: 240}
-demonstrations: {expert: scripted, script: {tremor: 0.08}, episodes: 5}
+demonstrations: {expert: scripted, episodes: 5}
 reward:
   name: apprenticeship
   features:

@@ -1,6 +1,7 @@
 """Plans on a known model, or in a loop with real trials that refit or correct the model."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -8,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from rlcli.plugin import GaveUp, Model
+from rlcli.plugin import GaveUp
 from rlcli.plugin.learning import Blueprint, Learner, Setup
 from rlcli_plugins.control.actors import Gains, Replanner
 from rlcli_plugins.control.fitting import Flight, SingularFit, fit
 from rlcli_plugins.control.holding import regulator
 from rlcli_plugins.control.planning import Diverged, Plan, Window
 from rlcli_plugins.control.problem import Problem, written_cost
+from rlcli_plugins.control.settings import steps_in
 from rlcli_plugins.control.trials import demonstrated_flights, fly
 
 # The shares of a corrected plan that are tried for real, in turn.
-_SHARES = (1.0, 0.5, 0.25)
+_SHARES = (1.0, 0.5, 0.25, 0.1)
 
 
 class ControlLearner(Learner):
@@ -29,6 +31,9 @@ class ControlLearner(Learner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.settings, self.actor = setup.blueprint.settings, self.build_actor(setup.blueprint)
+        # Randomization changes the training copy. But a task that may be a real robot is not opened twice.
+        task, settings = setup.task, self.settings
+        self.model = settings.model_of(task) if task.replayable else settings.model_for(task, setup.bare)
         self.start: Any = None
         self.best: float | None = None
         # For a learned model every trial, and for a corrected one those of the best controller.
@@ -37,13 +42,10 @@ class ControlLearner(Learner):
 
     @cached_property
     def nominal(self) -> Problem:
-        model, parameters = self.settings.model_for(self.setup.task, self.setup.bare)
+        model, parameters = self.model
         size, space = model.state_size or self.setup.task.observations.vector_size, self.setup.env.action_space
         bounds = np.array([space.low, space.high], float)  # type: ignore[attr-defined]
-        return Problem(model, parameters, self.cost(model), size, *bounds)
-
-    def cost(self, model: Model) -> Any:
-        return written_cost(self.setup.reward.terms(), model)
+        return Problem(model, parameters, written_cost(self.setup.reward.terms(), model), size, *bounds)
 
     def plan(self, problem: Problem, start: np.ndarray) -> Plan:
         raise NotImplementedError
@@ -128,6 +130,10 @@ class ILQRLearner(ControlLearner):
         candidates = window.first_plans(window.guessed(self.horizon))
         if earlier.gains.shape == candidates[0].gains.shape:
             candidates.append(window.followed(earlier))
+        else:
+            with suppress(Diverged):
+                ahead = min(self.settings.receding or steps_in(2, self.setup.task), self.horizon)
+                candidates.append(window.piecewise(self.horizon, ahead, 10 * self.settings.tolerance))
         return window.solved(candidates, self.settings.max_iterations, self.settings.tolerance)
 
     def controller(self, problem: Problem, plan: Plan) -> Gains:
@@ -158,7 +164,7 @@ class ILQRLearner(ControlLearner):
         return None
 
     def _biases(self) -> np.ndarray:
-        """With them the model replays the trials (Abbeel, Quigley and Ng, 2006). The last holds past their end."""
+        """With them the model replays the trials (Abbeel, Quigley and Ng, 2006)."""
         problem, count = self.nominal, min(len(flight.actions) for flight in self.flights)
         missed = [
             seen[1 : count + 1] - np.transpose(problem.model.step(seen[:count].T, taken[:count].T, problem.parameters))

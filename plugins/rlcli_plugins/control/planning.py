@@ -11,6 +11,7 @@ from rlcli_plugins.control.riccati import Linear, Quadratic, backward
 # The shares of a step that the line search tries, all at once.
 _SHARES = np.array([1, 0.7, 0.4, 0.2, 0.1, 0.03, 0.01, 0.0])
 _LEAST_DAMPING, _MOST_DAMPING = 1e-6, 1e10
+_PIECE_ITERATIONS = 20
 
 
 class Diverged(Exception):
@@ -75,20 +76,19 @@ class Window:
         return replace(plan, observations=seen[..., best], actions=taken[..., best], cost=float(costs[best]))
 
     @np.errstate(all="ignore")
-    def regulated(self, plan: Plan, damping: float = 0.0) -> tuple[Plan, np.ndarray]:
+    def regulated(self, plan: Plan, damping: float = 0.0, bounded: bool = True) -> tuple[Plan, np.ndarray]:
         """With the gains of LQR around it, and the shifts that LQR advises. It need not obey the model."""
         problem, size, around = self.problem, self.problem.size, (self.first, plan.observations[:-1], plan.actions)
         following, slopes = problem.linearized(*around)
         dynamics, final = Linear(slopes, (following - plan.observations[1:])[:, :size]), None
         costs = problem.quadratized(*around, following, slopes)
+        bounds = (problem.low - plan.actions, problem.high - plan.actions) if bounded else None
         if self.ending:
             (hessian, gradient), gap = self.ending.value, plan.observations[-1, :size] - self.ending.state
             final = Quadratic(hessian, gradient + hessian @ gap)
         while True:
             try:
-                found = backward(
-                    dynamics, costs, final, damping, (problem.low - plan.actions, problem.high - plan.actions)
-                )
+                found = backward(dynamics, costs, final, damping, bounds)
                 return replace(plan, gains=found.gains, values=found.values), found.shifts
             except np.linalg.LinAlgError:
                 if (damping := max(10 * damping, _LEAST_DAMPING)) > _MOST_DAMPING:
@@ -125,18 +125,38 @@ class Window:
         """An unstable system needs feedback from the start, and one that must swing up is better without."""
         return [self.improved(self.trimmed(guess)), self.followed(guess)]
 
-    def solved(self, candidates: list[Plan], iterations: int, tolerance: float) -> Plan:
-        """From the cheapest of the candidates, which obey the model."""
-        plan, damping = min(candidates, key=lambda each: each.cost), 0.0
-        if not np.isfinite(plan.cost):
-            raise Diverged("the model or the reward is not finite along any first plan")
+    def piecewise(self, count: int, ahead: int, tolerance: float) -> Plan:
+        """Plans a short way ahead again and again. One long plan often ends in a poor minimum."""
+        pieces, stride = list[Plan](), -(-ahead // 4)
+        for first in range(0, count, stride):
+            window = Window(self.problem, pieces[-1].observations[stride] if pieces else self.start, self.first + first)
+            if pieces:
+                parts = pieces[-1].observations, pieces[-1].actions, pieces[-1].gains
+                later = (part.take(np.arange(len(part)) + stride, 0, mode="clip") for part in parts)
+                candidates = [window.followed(Plan(*later))]
+            else:
+                candidates = window.first_plans(window.guessed(ahead))
+            pieces.append(window.solved(candidates, _PIECE_ITERATIONS, tolerance))
+        kept = [(piece.observations[:stride], piece.actions[:stride], piece.gains[:stride]) for piece in pieces]
+        return self.followed(Plan(*(np.concatenate(parts)[:count] for parts in zip(*kept, strict=True))))
+
+    def _descended(self, plan: Plan, iterations: int, tolerance: float) -> Plan:
+        damping = 0.0
         for _ in range(iterations):
             gain = plan.cost - (trial := self.improved(plan, damping)).cost
             plan, is_small = trial if gain > 0 else plan, gain <= tolerance * abs(plan.cost)
-            if is_small and (gain > 0 or damping > 1e3):
+            if is_small and (gain > 0 or damping > 1):
                 break
             damping = max(100 * damping, 1e-3) if is_small else damping / 10
+        return plan
+
+    def solved(self, candidates: list[Plan], iterations: int, tolerance: float) -> Plan:
+        """From each of the candidates that costs about as little as any. They must obey the model."""
+        if not np.isfinite(least := min(plan.cost for plan in candidates)):
+            raise Diverged("the model or the reward is not finite along any first plan")
+        found = [self._descended(plan, iterations, tolerance) for plan in candidates if plan.cost <= least + abs(least)]
         try:
-            return self.regulated(plan)[0]
+            # Were one action held at its bound, the others' gains would grow too large for any real system.
+            return self.regulated(min(found, key=lambda plan: plan.cost), bounded=False)[0]
         except np.linalg.LinAlgError:
             raise Diverged("the model or the reward has no finite slopes around the plan") from None

@@ -1,12 +1,10 @@
 """Learns the trajectory and its models, and has iLQR follow the one in the others."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from rlcli.plugin import Model
 from rlcli.plugin.learning import Blueprint
 from rlcli_plugins.control.actors import Gains
 from rlcli_plugins.control.fitting import fit
@@ -40,9 +38,6 @@ class TrajectoryLearner(ControlLearner):
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Gains:
         return Follower(blueprint)
-
-    def cost(self, model: Model) -> Any:
-        """It is known only once the trajectory is."""
 
     def iterate(self, done: int) -> None:
         assert self.setup.demonstrations
