@@ -10,6 +10,8 @@ reward:
   method: max_margin
   gamma: 1  # a discount would use only the first seconds of the one demonstration
   rounds: 30
+  # No feature sees where in its lane the car is, and without this the planner would weave there.
+  bonuses: [{name: expression, expression: -1e-5 * (next_obs // 6655 % 3 != 1)}]
 algorithm: {name: value_iteration, gamma: 0.9, tolerance: 0.001}
 evaluation:
   episodes: 20

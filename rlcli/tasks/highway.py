@@ -93,11 +93,11 @@ class Highway(gym.Env[int, int]):
             for edge in (MIDDLE - 0.5, MIDDLE + 0.5):
                 picture.box((along, _across(edge)), 3, 0.2, canvas.PAPER)
         picture.line([(-_STRIDE * age, _across(x / STEPS)) for age, x in enumerate(self._trail)], _OWN)
+        if scene.collides:
+            picture.disc((0, _across(scene.position / STEPS)), 2.6, canvas.DANGER)
         for lane, cell in zip(ROAD, scene.cells, strict=True):
             if cell != EMPTY:
                 _draw_car(picture, _CELL * (ALONGSIDE - cell - (scene.phase - 1) / STEPS), lane, canvas.LIMB)
-        if scene.collides:
-            picture.disc((0, _across(scene.position / STEPS)), 2.1, canvas.DANGER)
         _draw_car(picture, 0, scene.position / STEPS, _OWN)
         return picture.pixels()
 
