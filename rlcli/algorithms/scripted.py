@@ -27,6 +27,10 @@ class Scripted(AlgorithmSettings):
     takes_reward = False
     export_obstacle = "it is a Python script"
 
+    @property
+    def needs_imports(self) -> bool:
+        return True
+
     def epochs(self) -> int:
         return 1
 

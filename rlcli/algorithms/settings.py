@@ -79,6 +79,11 @@ class AlgorithmSettings(Settings):
         """Whether it takes steps in the environment."""
         return not self.epochs()
 
+    @property
+    def needs_imports(self) -> bool:
+        """Whether its saved policy may hold a class from the recipe's `imports`."""
+        return bool(self.user_classes())
+
     def worker_count(self) -> int:
         """The processes that learn side by side, if it is asynchronous."""
         return 0

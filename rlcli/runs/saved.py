@@ -70,7 +70,7 @@ class SavedPolicy:
 
     def own_imports(self) -> trust.Imports:
         """Runs the recipe's Python only if the network itself is defined there."""
-        if self.card.algorithm["name"] in registry.algorithms.installed and not self.card.settings().user_classes():
+        if self.card.algorithm["name"] in registry.algorithms.installed and not self.card.settings().needs_imports:
             return trust.Imports()
         return self._recipe()[1].imports
 

@@ -111,7 +111,7 @@ def test_the_smoother_is_the_exact_posterior(random):
 
 def test_a_warped_circle_is_recovered_where_averaging_shrinks_it():
     random, clock, flights = np.random.default_rng(0), np.linspace(0, 1, 81), []
-    for lead in (-0.1, -0.05, 0, 0.05, 0.1):
+    for lead in (-0.1, -0.05, 0.03, 0.05, 0.07):
         angle = 4 * np.pi * (clock + lead * np.sin(np.pi * clock))
         path = np.transpose([np.cos(angle), np.sin(angle)])
         flights.append(Flight(path + 0.05 * random.normal(size=path.shape), np.diff(path, axis=0)))

@@ -204,6 +204,10 @@ class ILQR(_Planner, Iterative):
     def export_obstacle(self) -> str | None:  # type: ignore[override]
         return "it plans again at each step. Without `receding`, its gains are fixed" if self.receding else None
 
+    @property
+    def needs_imports(self) -> bool:
+        return bool(self.receding)
+
     @classmethod
     def family_with(cls, architecture: dict[str, Any]) -> str:
         return "receding ilqr" if architecture.get("receding") else "ilqr"
