@@ -41,9 +41,9 @@ class Hierarchical(AlgorithmSettings):
     name: Literal["hierarchical"] = "hierarchical"
     footholds: Footholds = Field(20, description="How many footholds the task's teacher labels, or a list of yours.")
     body_path: BodyPath = Field("teacher", description="The teacher's path, your own as a list of [x, y], or null.")
-    foothold_weight: Positive = Field(10.0, le=1e6, description="Of the mean shortfall from the footholds' margins.")
-    path_weight: Positive = Field(10.0, le=1e6, description="Of the shortfall from the path's margin, per foothold.")
-    least_cost: Positive = Field(1.0, ge=1e-3, le=1e3, description="A foothold on level ground costs at least this.")
+    foothold_weight: Positive = Field(3.0, le=1e6, description="Of the mean shortfall from the footholds' margins.")
+    path_weight: Positive = Field(3.0, le=1e6, description="Of the shortfall from the path's margin, per foothold.")
+    least_cost: Positive = Field(0.5, ge=1e-3, le=1e3, description="A foothold on level ground costs at least this.")
     body_cost: Literal["mean", "best"] = Field(
         "best", description="Of the footholds that the body covers: their mean, as in the paper, or each foot's best."
     )
