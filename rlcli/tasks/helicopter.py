@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlcli.tasks import attitude, canvas, sky
-from rlcli.tasks.helicopter_model import ATTITUDE, RATES, VELOCITY, HelicopterModel, accelerations, integrated
+from rlcli.tasks.helicopter_model import ATTITUDE, COURSES, RATES, VELOCITY, HelicopterModel, accelerations, integrated
 from rlcli.tasks.helicopter_pilot import Pilot
 from rlcli.tasks.tracking import STEP_SECONDS, Tracking
 
@@ -23,8 +23,7 @@ _OUTLINE = np.array([[0.6, 0, 0], [-1.5, 0, 0], [-1.6, 0, -0.4]]).T, np.array([[
 
 
 class Helicopter(Tracking):
-    courses = ("hover", "nose_in", "tail_in", "flip")
-    model_class = HelicopterModel
+    courses, model_class = COURSES, HelicopterModel
     dimensions, farthest, trim = 3, 20.0, (0.0, 0.0, 0.0, 0.4)
 
     def __init__(self, course: str = "hover", wind: float = 3.0, noise: float = 1.0, render_mode: Any = None) -> None:

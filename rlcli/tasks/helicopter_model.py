@@ -11,6 +11,7 @@ from rlcli.tasks.tracking import CLOCK, STEP_SECONDS, TrackingModel
 
 GRAVITY = np.array([[0.0], [0.0], [9.81]])
 POSITION, ATTITUDE, VELOCITY, RATES = slice(0, 3), slice(3, 7), slice(7, 10), slice(10, 13)
+COURSES = ("hover", "nose_in", "tail_in", "flip")
 FUNNEL_RADIUS, FUNNEL_SPEED = 5.0, 5.0
 FLIP_START, FLIP_SECONDS = 3.0, 4.0
 

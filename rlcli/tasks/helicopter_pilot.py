@@ -1,12 +1,12 @@
 """A scripted pilot, with a slow reaction, unsteady hands and, if asked, a poor sense of time."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from rlcli.tasks import attitude
-from rlcli.tasks.helicopter_model import ATTITUDE, GRAVITY, POSITION, RATES, VELOCITY, targets
+from rlcli.tasks.helicopter_model import ATTITUDE, COURSES, GRAVITY, POSITION, RATES, VELOCITY, targets
 from rlcli.tasks.offers import Script
 from rlcli.tasks.tracking import CLOCK, STEP_SECONDS
 
@@ -18,7 +18,7 @@ _TREMOR_KEPT, _WARP_RATES = 0.8, np.array([0.3, 0.55])
 
 @dataclass(frozen=True)
 class Pilot(Script):
-    course: Literal["hover", "nose_in", "tail_in", "flip"]
+    course: str
     # The deviation of the noise on each stick.
     tremor: float = 0.04
     # The largest share by which the pilot's pace is off.
@@ -29,6 +29,8 @@ class Pilot(Script):
     memory_size = 14
 
     def __post_init__(self) -> None:
+        if self.course not in COURSES:
+            raise ValueError(f"course must be one of {', '.join(COURSES)}.")
         if not (0 <= self.tremor <= 1 and 0 <= self.warp <= 0.9):
             raise ValueError("tremor must be from 0 to 1, and warp from 0 to 0.9.")
 

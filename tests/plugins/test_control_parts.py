@@ -118,13 +118,11 @@ def test_a_warped_circle_is_recovered_where_averaging_shrinks_it():
     parameters = np.hstack([np.zeros((2, 2)), np.eye(2), np.zeros((2, 1))]).ravel()
     found = inferred(Problem(PLAIN, parameters, None, 2, -np.ones(2), np.ones(2)), flights, 10)
 
-    def error(path):
-        return np.linalg.norm(
-            path - np.transpose([np.cos(4 * np.pi * clock), np.sin(4 * np.pi * clock)]), axis=1
-        ).mean()
-
-    assert error(found.observations) < min(error(flight.observations) for flight in flights)
-    assert error(found.observations) < 0.3 * error(np.mean([flight.observations for flight in flights], 0))
+    paths = [found.observations, np.mean([x.observations for x in flights], 0), *(x.observations for x in flights)]
+    off_the_circle = np.abs(np.linalg.norm(paths, axis=2) - 1).mean(1)
+    assert off_the_circle[0] < 0.6 * off_the_circle[1:].min()
+    intended = np.transpose([np.cos(4 * np.pi * clock), np.sin(4 * np.pi * clock)])
+    assert np.linalg.norm(paths - intended, axis=2).mean(1).argmin() == 0
 
 
 def test_local_models_follow_a_gain_that_changes_along_the_trajectory():

@@ -11,7 +11,7 @@ from torch import Tensor
 from rlcli.plugin import InputError, Model, as_data, from_data
 from rlcli.plugin.learning import Blueprint, TableActor
 from rlcli_plugins.control.planning import Diverged, Ending, Plan, Window
-from rlcli_plugins.control.problem import Problem, written_cost
+from rlcli_plugins.control.problem import Problem, bounds, written_cost
 from rlcli_plugins.control.riccati import Quadratic
 
 _MOST_DRAWN = 12
@@ -41,7 +41,7 @@ class Gains(TableActor):
 
     @property
     def plan(self) -> Plan:
-        return Plan(*(part.double().numpy() for part in (self.observations, self.actions, self.gains)))
+        return Plan(self.observations.double().numpy(), self.actions.double().numpy(), self.gains.double().numpy())
 
     def initial_memory(self) -> dict[str, Tensor]:
         return {"step": torch.zeros(1, 1)} if self.is_timed else {}
@@ -106,13 +106,17 @@ class Replanner(Gains):
     def _planning(self) -> tuple[Problem, Plan]:
         if not len(self.description):
             raise InputError("This policy has no plan: its training failed before one was found.")
-        saved, space = json.loads(self.description.numpy().tobytes()), self.blueprint.action_space
+        saved = json.loads(self.description.numpy().tobytes())
         try:
             model = from_data(saved["model"], Model, self.blueprint.imports)
         except ValueError as error:
             raise InputError(f"The policy's model cannot be built: {error}") from None
-        cost, size, bounds = written_cost(saved["terms"], model), self.gains.shape[-1], (space.low, space.high)  # type: ignore[attr-defined]
-        return Problem(model, self.model_parameters.numpy(), cost, size, *np.array(bounds, float)), self.plan
+        cost, size, limits = (
+            written_cost(saved["terms"], model),
+            self.gains.shape[-1],
+            bounds(self.blueprint.action_space),
+        )
+        return Problem(model, self.model_parameters.numpy(), cost, size, *limits), self.plan
 
     def initial_memory(self) -> dict[str, Tensor]:
         count = self.blueprint.settings.receding
@@ -132,10 +136,10 @@ class Replanner(Gains):
                 plan = window.improved(plan)
             if np.isfinite(plan.cost):
                 return plan
-        candidates = window.first_plans(window.guessed(len(actions)))
-        if step + len(actions) <= len(whole.actions):
-            rows = slice(step, step + len(actions))
-            candidates += [window.followed(Plan(whole.observations[step:], whole.actions[rows], whole.gains[rows]))]
+        candidates = [
+            *window.first_plans(window.guessed(len(actions))),
+            window.followed(whole.part(step, len(actions))),
+        ]
         try:
             return window.solved(candidates, settings.max_iterations, settings.tolerance)
         except Diverged as cause:

@@ -1,5 +1,6 @@
 """Plans on a known model, or in a loop with real trials that refit or correct the model."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
@@ -15,7 +16,7 @@ from rlcli_plugins.control.actors import Gains, Replanner
 from rlcli_plugins.control.fitting import Flight, SingularFit, fit
 from rlcli_plugins.control.holding import regulator
 from rlcli_plugins.control.planning import Diverged, Plan, Window
-from rlcli_plugins.control.problem import Problem, written_cost
+from rlcli_plugins.control.problem import Problem, bounds, written_cost
 from rlcli_plugins.control.settings import steps_in
 from rlcli_plugins.control.trials import demonstrated_flights, fly
 
@@ -40,12 +41,18 @@ class ControlLearner(Learner):
         self.flights: list[Flight] = []
         self.figures: dict[str, float] = {}
 
+    @classmethod
+    @abstractmethod
+    def build_actor(cls, blueprint: Blueprint) -> Gains: ...
+
     @cached_property
     def nominal(self) -> Problem:
         model, parameters = self.model
-        size, space = model.state_size or self.setup.task.observations.vector_size, self.setup.env.action_space
-        bounds = np.array([space.low, space.high], float)  # type: ignore[attr-defined]
-        return Problem(model, parameters, written_cost(self.setup.reward.terms(), model), size, *bounds)
+        size, cost = (
+            model.state_size or self.setup.task.observations.vector_size,
+            written_cost(self.setup.reward.terms(), model),
+        )
+        return Problem(model, parameters, cost, size, *bounds(self.setup.env.action_space))
 
     def plan(self, problem: Problem, start: np.ndarray) -> Plan:
         raise NotImplementedError
@@ -56,7 +63,7 @@ class ControlLearner(Learner):
 
     def learn(self, done: int, after_update: Callable[[int], None]) -> None:
         if self.start is None:
-            self.start = self.setup.env.reset()[0].astype(float)  # type: ignore[index,union-attr]
+            self.start = self.setup.env.reset()[0].astype(float)  # type: ignore[index]
         while not self.is_finished(done):
             try:
                 self.iterate(done)

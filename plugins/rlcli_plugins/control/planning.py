@@ -30,6 +30,12 @@ class Plan:
     # The cost to go, around each planned state.
     values: Quadratic | None = None
 
+    def part(self, first: int, count: int) -> "Plan":
+        """Its last step is repeated as far as needed."""
+        steps = first + np.arange(count + 1)
+        actions, gains = (rows.take(steps[:-1], 0, mode="clip") for rows in (self.actions, self.gains))
+        return Plan(self.observations.take(steps, 0, mode="clip"), actions, gains)
+
     def act(self, step: int, observation: np.ndarray) -> np.ndarray:
         """For a column of each case."""
         size = self.gains.shape[-1]
@@ -131,14 +137,13 @@ class Window:
         for first in range(0, count, stride):
             window = Window(self.problem, pieces[-1].observations[stride] if pieces else self.start, self.first + first)
             if pieces:
-                parts = pieces[-1].observations, pieces[-1].actions, pieces[-1].gains
-                later = (part.take(np.arange(len(part)) + stride, 0, mode="clip") for part in parts)
-                candidates = [window.followed(Plan(*later))]
+                candidates = [window.followed(pieces[-1].part(stride, ahead))]
             else:
                 candidates = window.first_plans(window.guessed(ahead))
             pieces.append(window.solved(candidates, _PIECE_ITERATIONS, tolerance))
         kept = [(piece.observations[:stride], piece.actions[:stride], piece.gains[:stride]) for piece in pieces]
-        return self.followed(Plan(*(np.concatenate(parts)[:count] for parts in zip(*kept, strict=True))))
+        observations, actions, gains = map(np.concatenate, zip(*kept, strict=True))
+        return self.followed(Plan(observations, actions, gains).part(0, count))
 
     def _descended(self, plan: Plan, iterations: int, tolerance: float) -> Plan:
         damping = 0.0

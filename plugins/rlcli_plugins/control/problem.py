@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,10 @@ def written_cost(terms: Sequence[tuple[str, list[float]]], model: Model) -> Cost
         return -np.sum([weight @ entries for weight, entries in parts], 0)
 
     return cost
+
+
+def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    return space.low.astype(float), space.high.astype(float)
 
 
 @cache
