@@ -37,7 +37,9 @@ def export(saved: SavedPolicy, out: Path, force: bool, without_wrappers: bool, r
         )
         raise InputError(f"{cause}. Train with `reward: {{keep: closest}}`.")
     if reward and not saved.learned_reward().network.traceable:
-        raise InputError("This reward is arithmetic, and no network. Its weights are in metrics.csv.")
+        raise InputError(
+            "This reward is arithmetic, and no network. Read its weights in metrics.csv, or use rlcli.load_reward."
+        )
     with isolated(threads=1), files.replacing(out) as temporary:
         if reward:
             facts = export_reward(saved.learned_reward(), Policy(snapshot, imports), temporary)

@@ -99,6 +99,7 @@ def test_thousands_of_weights_stay_out_of_the_log():
     ("name", "algorithm", "steps", "scores"),
     [
         ("apprenticeship", "value_iteration", None, 2),
+        ("apprenticeship", {"name": "value_iteration", "model": "learned", "iterations": 3, "trials": 2}, None, 60),
         ("apprenticeship", "q_learning", 400, 130),
         ("max_entropy", "q_learning", 200, 50),
     ],
