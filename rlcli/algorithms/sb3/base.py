@@ -172,4 +172,6 @@ def _construct(algorithm: Any, env: VecEnv, arguments: dict[str, Any], **more: A
     with warnings.catch_warnings(), without_torchs_compiler():
         # A shorter last minibatch is harmless, and the compiler has checked the memory that will really be used.
         warnings.filterwarnings("ignore", "You have specified a mini-batch size|This system does not have apparently")
+        # `auto` takes a GPU for a large MLP on purpose, and the advice names classes and arguments that no recipe has.
+        warnings.filterwarnings("ignore", r"You are trying to run \w+ on the GPU")
         return algorithm(env=env, **arguments, **more)
