@@ -1,0 +1,96 @@
+"""Training on a GPU. Without one, all of this is skipped."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from support.commands import assert_same_run, recipe, rlcli, rlcli_json, toy, toy_fault, train
+from support.exports import Recording
+from support.teaching import QUICK, QUICK_BONUSES, SMALL, demonstrate, paid_by, quick
+from support.toys import Toy
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def manifest(run):
+    return json.loads(Path(run, "manifest.json").read_text())
+
+
+def environment(observations="box", actions="box"):
+    return toy(kwargs={"observations": observations, "actions": actions}, n_envs=2, normalize=True, max_episode_steps=9)
+
+
+def stop_midway(**keys):
+    with toy_fault("SIGTERM", at=57):
+        rlcli("train", recipe(**{"device": "cuda", "steps": 192, "log_every": 16} | keys), "--out", "run", status=143)
+    assert manifest("run")["device"] == "cuda"
+
+
+def assert_resumes_exactly(**keys):
+    stop_midway(**keys)
+    assert rlcli_json("train", "--resume", "run")["exact"]
+    rlcli("train", "recipe.yaml", "--out", "whole")
+    assert_same_run("whole", "run")
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_each_algorithm_resumes_exactly(name):
+    actions = "discrete" if name in ("dqn", "qrdqn", "maskable_ppo") else "box"
+    assert_resumes_exactly(environment=environment(actions=actions), algorithm=quick(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "reward"), [("cem", "airl"), ("cma_es", "gcl"), ("trpo", "gcl"), ("sac", "gail"), ("ppo", "preferences")]
+)
+def test_learned_rewards_resume_exactly(name, reward):
+    demonstrate(Toy())
+    keys = paid_by(reward)
+    keys["reward"]["bonuses"] = [{"name": "vime"} | QUICK_BONUSES["vime"]]
+    assert_resumes_exactly(environment=environment(), algorithm=quick(name), **keys)
+
+
+def test_dagger_acts_with_a_squashed_student():
+    train("expert", environment=environment(), steps=32)
+    algorithm = {"name": "dagger", "student": "sac", "n_steps": 8, "n_batches": 3, **SMALL}
+    shown = {"expert": "expert", "episodes": 2}
+    assert_resumes_exactly(environment=environment(), algorithm=algorithm, demonstrations=shown)
+
+
+def test_auto_takes_the_gpu_for_images_and_not_for_a_small_network():
+    assert_resumes_exactly(environment=environment("image"), algorithm=quick("ppo"), device="auto")
+    Recording("run").check_onnx()
+    train("small")
+    assert manifest("small")["device"] == "cpu"
+
+
+def test_a_run_goes_on_where_there_is_no_gpu():
+    stop_midway(environment=environment(), algorithm=quick("sac"))
+    command = [sys.executable, "-m", "rlcli", "train", "--resume", "run", "--json"]
+    without = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    result = json.loads(subprocess.run(command, env=without, stdout=subprocess.PIPE, check=True).stdout)
+    assert (result["steps"], result["exact"], manifest("run")["device"]) == (192, False, "cpu")
+
+
+def test_the_callers_settings_and_generator_are_left_as_they_were():
+    # In a new process, where CUDA has not started yet.
+    program = """
+import torch, rlcli
+torch.manual_seed(7)
+torch.backends.cudnn.benchmark = True
+torch.use_deterministic_algorithms(True, warn_only=True)
+rlcli.train("recipe.yaml", out="run")
+found = (
+    torch.cuda.initial_seed(),
+    torch.backends.cudnn.benchmark,
+    torch.backends.cudnn.deterministic,
+    torch.is_deterministic_algorithms_warn_only_enabled(),
+)
+assert found == (7, True, False, True), found
+"""
+    recipe(device="cuda")
+    subprocess.run([sys.executable, "-c", program], check=True)
