@@ -10,6 +10,7 @@ import numpy as np
 import typer
 
 import rlcli
+from benchmarks.imitating import EPISODES, expert_return
 from benchmarks.tables import show
 from rlcli.runs.observer import Observer
 
@@ -22,13 +23,6 @@ NAVIGATION_SEARCH = {"iterations": 20, "repeats": 4, "init_std": 0.1}
 
 def train(recipe: dict[str, Any], out: Path) -> Any:
     return rlcli.train(recipe, out=out, observer=Observer())
-
-
-def demonstrate(teacher: dict[str, Any], folder: Path) -> tuple[Any, Path]:
-    """The teacher's result, and a file with one episode of it."""
-    result = train(teacher, folder / "teacher")
-    rlcli.record(result.run, folder / "shown.npz", episodes=1)
-    return result, folder / "shown.npz"
 
 
 def trials(run: Path) -> int:
@@ -46,7 +40,8 @@ def path_of(run: Path, **kwargs: Any) -> np.ndarray:
 
 
 def via_points(seed: int, folder: Path) -> None:
-    _, file = demonstrate({"environment": TASK, "algorithm": "scripted", "seed": seed}, folder)
+    teacher = train({"environment": TASK, "algorithm": "scripted", "seed": seed}, folder / "teacher")
+    rlcli.record(teacher.run, file := folder / "shown.npz", episodes=1)
     shown, common = np.load(file), {"seed": seed, "demonstrations": {"path": str(file)}}
     fitted, searched = (train(common | {"extends": f"via-points-{x}"}, folder / x) for x in ("dmp", "search"))
     apart = 1000 * np.hypot(*(path_of(fitted.run) - shown["next_observations"][:, :2]).T)
@@ -57,20 +52,20 @@ def via_points(seed: int, folder: Path) -> None:
 
 
 def navigation(seed: int, folder: Path) -> None:
-    common = {"seed": seed, "evaluation": {"episodes": 50, "every": 0}}
-    teacher, file = demonstrate(common | {"extends": "navigation-ppo"}, folder)
-    common |= {"environment": {"id": "rlcli/Navigation-v0", "n_envs": 80}, "demonstrations": str(file)}
+    common = {"seed": seed, "evaluation": {"episodes": EPISODES, "every": 0}}
+    common["environment"] = {"id": "rlcli/Navigation-v0", "n_envs": 80}
+    common["demonstrations"] = {"expert": "navigation-ppo", "episodes": 1}
     fitted = train(common | {"algorithm": NAVIGATING}, folder / "fitted")
     searched = train(common | {"algorithm": NAVIGATING | NAVIGATION_SEARCH}, folder / "searched")
-    scores = (x.scores["default"] for x in (teacher, fitted, searched))
-    show(seed, *(f"{x.return_mean:.1f} ({x.success_rate:.0%})" for x in scores), trials(searched.run))
+    scores = (f"{x.return_mean:.1f} ({x.success_rate:.0%})" for x in (fitted, searched))
+    show(seed, f"{expert_return('navigation-ppo', seed):.1f}", *scores, trials(searched.run))
 
 
 def main(only: str = "", first_seed: int = 0) -> None:
     errors = "from the demonstration, RMS (largest), mm", "from the worst moved goal, fitted (searched), mm"
     tables = {
         via_points: (5, (*errors, "demonstration's return", "fitted", "searched", "trials")),
-        navigation: (3, ("`navigation-ppo`: return (success)", "fitted", "searched", "trials")),
+        navigation: (3, ("`navigation-ppo`", "fitted (success)", "searched (success)", "trials")),
     }
     for measure, (seeds, headings) in tables.items():
         if only in measure.__name__:

@@ -22,7 +22,7 @@ from rlcli_plugins.tabular.table import Table
 
 GAMMA, GRID = 0.99, "rlcli/Gridworld-v0"
 PLANNED = (GRID, "FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4")
-MODEL_FREE, BUDGETS = ("monte_carlo", "td_lambda", "sarsa", "q_learning"), (3_200, 32_000, 320_000)
+MODEL_FREE, BUDGETS = ("monte_carlo", "td_lambda", "sarsa", "q_learning"), (3_200, 32_000, 192_000)
 SIDES = (32, 128, 256, 512)
 
 

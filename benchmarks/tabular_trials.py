@@ -1,7 +1,6 @@
 """The trials that the model learner and E3 take to do as well as the teacher."""
 
 import tempfile
-from itertools import count
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from rlcli_plugins.tabular.reading import read_table
 
 # A method succeeds once its saved policy's exact expected return is this share of the teacher's, on every seed.
 SHARE = 0.95
+THRESHOLDS = (1, 2, 4, 8, 16, 32, 64)
 LEARNER = {"name": "value_iteration", "model": "learned", "iterations": 150, "trials": 2}
 
 
@@ -30,7 +30,7 @@ class Contest(NamedTuple):
 CONTESTS = {
     "the field": Contest(load_recipe("gridworld-policy-iteration").document["environment"], 40_000, 60),
     "FrozenLake-v1": Contest({"id": "FrozenLake-v1"}, 20_000, 5),
-    "FrozenLake8x8-v1": Contest({"id": "FrozenLake8x8-v1"}, 100_000, 16),
+    "FrozenLake8x8-v1": Contest({"id": "FrozenLake8x8-v1"}, 50_000, 16),
 }
 
 
@@ -98,8 +98,7 @@ def compare_trials(seeds: range, folder: Path) -> None:
         judge = Judge(contest.environment, teacher := folder / task)
         shown = {"expert": str(teacher), "episodes": contest.demonstrations}
         _row(task, "`model: learned`", judge, {"demonstrations": shown, "algorithm": LEARNER}, seeds)
-        for tries in count(1):
+        for tries in THRESHOLDS:
             explorer = {"steps": contest.e3_steps, "algorithm": {"name": "e3", "known_after": tries}}
-            succeeded = _row(task, f"`e3`, `known_after: {tries}`", judge, explorer, seeds)
-            if succeeded or tries * judge.table.n_states * judge.table.n_actions > contest.e3_steps:
+            if _row(task, f"`e3`, `known_after: {tries}`", judge, explorer, seeds):
                 break

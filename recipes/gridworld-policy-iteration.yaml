@@ -31,4 +31,4 @@ environment:
 algorithm: {name: policy_iteration, gamma: 0.99}
 evaluation:
   episodes: 200
-  expect: {return: 0.7, success_rate: 0.9}
+  expect: {return: 0.75, success_rate: 0.9}

@@ -114,7 +114,7 @@ class AlgorithmSettings(Settings):
     def reward_obstacle(self, task: "TaskFacts", changes: bool) -> SettingError | None:
         """Why a recipe's own reward, or one that `changes` in training, would not reach the learner's loss."""
         if changes and self.epochs():
-            return SettingError("name", f"{self.name} plans for a fixed reward, and this one changes in training.")
+            return SettingError("name", f"{self.name} needs a fixed reward, and this one changes in training.")
         if changes and self.worker_count():
             cause = "has a copy of the reward in each worker, and this one changes in training"
             return SettingError("name", f"{self.name} {cause}. A reward that is `saved` earlier can be used.")

@@ -116,7 +116,7 @@ def compile_stage(
     scored = conditions(document, stage.evaluation, task, stage.randomization, card, checker)
     plan = StagePlan(stage, task, card, scored, sources, document, matches)
     refuse_misfits(stage, plan.sees_task_reward, document, checker)
-    if not task.carries_on:
+    if not task.carries_on and not algorithm.epochs():
         refuse_idle_parts(reward, plan.rounded_steps, document, checker)
     return plan
 

@@ -8,7 +8,7 @@ import pytest
 from rlcli import registry
 from support.commands import assert_same_run, recipe, refusal, rlcli, rlcli_json, rows, toy, toy_fault
 from support.exports import Recording
-from support.teaching import QUICK
+from support.teaching import PLANNERS, QUICK
 
 ACTIONS = {"Box": "box", "Discrete": "discrete", "MultiDiscrete": "multi_discrete", "MultiBinary": "multi_binary"}
 OBSERVATIONS = ("box", "discrete", "multi_discrete", "multi_binary", "dict", "image")
@@ -64,7 +64,7 @@ def through_every_command(environment, algorithm, zip_refusal=None):
 
 
 def test_no_algorithm_is_left_out():
-    assert {*registry.algorithms.installed} == {*QUICK, "bc", "dagger", "sqil", "a3c", "random"}
+    assert {*registry.algorithms.installed} == {*QUICK, "bc", "dagger", "sqil", "a3c", "random", *PLANNERS}
 
 
 @pytest.mark.parametrize(("name", "observations", "actions"), list(cases()))

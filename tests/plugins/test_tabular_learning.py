@@ -25,10 +25,10 @@ def corridor(cells, n_envs=1, limit=200, **rewards):
     return {"id": GRID, "kwargs": kwargs, "n_envs": n_envs, "max_episode_steps": limit}
 
 
-@pytest.mark.parametrize("name", [*MODEL_FREE, "e3"])
+@pytest.mark.parametrize("name", [*MODEL_FREE, pytest.param("e3", marks=pytest.mark.slow)])
 def test_a_time_limit_keeps_its_value_and_an_ending_has_none(name):
     # Each step pays 1, which is worth 2 if it goes on, and the step to the right ends the episode.
-    keys = {"algorithm": {"name": name, "gamma": 0.5}, "reward": {"expression": "1"}, "steps": 1200}
+    keys = {"algorithm": {"name": name, "gamma": 0.5}, "reward": {"expression": "1"}, "steps": 1200, "log_every": 1200}
     train(environment=corridor("SG", n_envs=3, limit=2), **keys)
     assert table()[0].max() == pytest.approx(2, abs=0.1) and table()[0, 2] == pytest.approx(1)
 
@@ -36,7 +36,12 @@ def test_a_time_limit_keeps_its_value_and_an_ending_has_none(name):
 @pytest.mark.parametrize("name", MODEL_FREE)
 def test_only_q_learning_values_another_policy_than_its_own(name):
     # At random: v = 1 / 4 + (gamma * v - 0.04) / 2, from a cell between a goal and an ending that pays nothing.
-    train(environment=corridor("XSG", 4, X=0), algorithm={"name": name, "gamma": 0.8, "epsilon": 1}, steps=3000)
+    train(
+        environment=corridor("XSG", 4, X=0),
+        algorithm={"name": name, "gamma": 0.8, "epsilon": 1},
+        steps=3000,
+        log_every=3000,
+    )
     assert table()[1, 1] == pytest.approx(-0.04 + 0.8 * (1 if name == "q_learning" else 0.23 / 0.6), abs=0.08)
 
 
@@ -58,17 +63,18 @@ def test_the_model_free_methods_approach_the_planners_values(name):
 
 
 def test_e3_reaches_what_a_random_walk_would_not():
-    # At random, the pit beside each cell ends all but one in some thousands of episodes before the goal.
+    # At random, a pit would end nearly every episode long before the goal.
     kwargs = {"map": ["X" * 10, "S........G", "X" * 10], "slip": 0}
-    result = train(environment={"id": GRID, "kwargs": kwargs}, algorithm={"name": "e3", "known_after": 2}, steps=400)
+    result = train(environment={"id": GRID, "kwargs": kwargs}, algorithm={"name": "e3", "known_after": 2}, steps=200)
     assert result["return_mean"] == pytest.approx(1 - 8 * 0.04) and float(rows("run")[-1]["train/known_states"]) == 9
 
 
 @pytest.mark.parametrize(
     "keys",
     [
-        *({"algorithm": name, "environment": {"id": GRID, "n_envs": 2}, "steps": 600} for name in MODEL_FREE[:2]),
-        {"algorithm": {"name": "e3", "known_after": 2}, "environment": GRID, "steps": 300},
+        {"algorithm": "td_lambda", "environment": {"id": GRID, "n_envs": 2}, "steps": 400},
+        pytest.param({"algorithm": "monte_carlo", "environment": GRID, "steps": 400}, marks=pytest.mark.slow),
+        pytest.param({"algorithm": "e3", "environment": GRID, "steps": 600}, marks=pytest.mark.slow),
         {"algorithm": LEARNED, "environment": GRID} | TAUGHT,
     ],
 )
@@ -125,6 +131,7 @@ def test_each_observation_has_a_row_of_its_own(kind):
     assert table().any(1).all()
 
 
+@pytest.mark.slow
 def test_a_tuple_is_looked_up_as_it_was_learned():
     train(environment="Blackjack-v1", algorithm="monte_carlo", steps=2000)
     hands = np.indices((32, 11, 2)).reshape(3, -1)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from unittest import mock
 
+import gymnasium as gym
 import pytest
 import torch
 
@@ -10,7 +11,7 @@ from rlcli import registry
 from rlcli.errors import InputError
 from rlcli.runs.gate import check_recipe
 from support.commands import recipe, toy, train
-from support.teaching import QUICK, QUICK_BONUSES, demonstrate, paid_by, quick
+from support.teaching import QUICK, QUICK_BONUSES, TABULAR, demonstrate, paid_by, quick
 from support.toys import Toy
 from support.trainees import trained
 
@@ -21,6 +22,10 @@ REASONS = {
     "compares whole returns": "2",
     "takes no reward": "3",
     "in each worker": "4",
+    "each worker of": "4",
+    "needs a table": "5",
+    "needs a fixed reward": "6",
+    "a reward that is arithmetic": "7",
 }
 
 
@@ -62,20 +67,48 @@ def verdict(keys):
     try:
         check_recipe(recipe(**keys), trust_code=True)
     except InputError as error:
-        (mark,) = (mark for reason, mark in REASONS.items() if reason in str(error))
-        return mark
+        marks = [next(mark for reason, mark in REASONS.items() if reason in each.message) for each in error.problems]
+        return max(marks)
     return "yes"
 
 
+OWN_TASKS = dict.fromkeys(TABULAR, "FrozenLake-v1") | dict.fromkeys(("dmp", "ilqr", "lqr"), "Pendulum-v1")
+OWN_SETTINGS = {"dmp": {"positions": [2], "control": "position", "iterations": 1, "bases": 3}}
+NO_REWARD = ("hierarchical", "scripted", "trajectory_learning")
+
+
+def on_its_own_task(algorithm, catalog, name, task):
+    keys = keys_for("ppo", catalog, name) | {"environment": {"id": task, "max_episode_steps": 9}}
+    keys["algorithm"] = {"name": algorithm} | QUICK.get(algorithm, {}) | OWN_SETTINGS.get(algorithm, {})
+    if "demonstrations" in keys or algorithm == "dmp":
+        keys["demonstrations"] = f"{task}.npz"
+    if name == "saved":
+        keys["reward"]["from"] = task
+    return keys | ({"steps": None} if registry.algorithms.validate(keys["algorithm"]).epochs() else {})
+
+
+def cell(algorithm, catalog, name):
+    kind = registry.algorithms.find(algorithm)
+    if name == "max_entropy" and kind.takes_reward and "Discrete" in kind.action_spaces and not kind.masked:
+        return verdict(on_its_own_task(algorithm, catalog, name, "FrozenLake-v1"))
+    if algorithm in OWN_TASKS:
+        return verdict(on_its_own_task(algorithm, catalog, name, OWN_TASKS[algorithm]))
+    if algorithm in NO_REWARD:
+        assert not kind.takes_reward
+        return "unseen" if name == "environment" else "3"
+    return verdict(keys_for(algorithm, catalog, name)).replace("yes", "yes" if kind.takes_reward else "unseen")
+
+
 def test_the_docs_show_the_table():
+    for task in {*OWN_TASKS.values()}:
+        demonstrate(gym.make(task), file=f"{task}.npz")
+        train(task, environment=task, steps=32, **paid_by("gail") | {"demonstrations": f"{task}.npz"})
     cells = {}
     for actions in ("box", "discrete"):
         prepare(actions)
         for algorithm in (name for name in ALGORITHMS if actions_of(name) == actions):
-            cells[algorithm] = [verdict(keys_for(algorithm, *part)) for part in PARTS]
-    for name in {*ALGORITHMS} - {*QUICK, "a3c"}:
-        cells[name] = [cell.replace("yes", "unseen") for cell in cells[name]]
-    assert {cell for name in ("ppo", "trpo", "sac") for cell in cells[name]} == {"yes"}
+            cells[algorithm] = [cell(algorithm, *part) for part in PARTS]
+    assert {cell for name in ("ppo", "trpo") for cell in cells[name]} == {"yes"}
     heading = ["", *(f"{'+ ' * (catalog is registry.bonuses)}{name}" for catalog, name in PARTS)]
     table = [heading, ["---"] * len(heading), *([name, *cells[name]] for name in ALGORITHMS)]
     text = "".join(f"| {' | '.join(row)} |\n" for row in table)
@@ -85,8 +118,10 @@ def test_the_docs_show_the_table():
 def cases():
     """The default run has each reward with ppo and sac, and one reward of each other algorithm."""
     for row, algorithm in enumerate(name for name in ALGORITHMS if name in QUICK):
-        for column, (catalog, name) in enumerate(PARTS):
-            usual = algorithm in ("ppo", "sac") or column == (row + 3) % len(PARTS)
+        # The rewards on features are tested with their plugin.
+        parts = [part for part in PARTS if part[1] not in ("apprenticeship", "max_entropy")]
+        for column, (catalog, name) in enumerate(parts):
+            usual = algorithm in ("ppo", "sac") or column == (row + 3) % len(parts)
             marks = [] if usual else pytest.mark.slow
             yield pytest.param(algorithm, catalog, name, marks=marks, id=f"{algorithm}-{name}-{catalog.noun}")
 

@@ -29,10 +29,12 @@ QUICK = {
 _FITTED = {"net_arch": [8], "every": 16, "updates": 2, "batch_size": 4}
 QUICK_REWARDS = {
     "airl": _FITTED,
+    "apprenticeship": {"features": ["sum(obs)"], "rounds": 2, "episodes": 1},
     "environment": {},
     "expression": {"expression": "sum(action) + terminated"},
     "gail": _FITTED,
     "gcl": _FITTED | {"policies": 2},
+    "max_entropy": {"features": ["sum(obs)"], "iterations": 2},
     "preferences": _FITTED | {"fragment": 3, "comparisons": 20},
     "saved": {"from": "earlier"},
 }
@@ -41,7 +43,10 @@ QUICK_BONUSES = {
     "potential": {"expression": "sum(obs)"},
     "vime": {"every": 16, "net_arch": [4], "batch_size": 4, "updates": 2, "eta": 0.1},
 }
-FROM_DEMONSTRATIONS = ("airl", "gail", "gcl")
+FROM_DEMONSTRATIONS = ("airl", "apprenticeship", "gail", "gcl", "max_entropy")
+# They need tasks of their own, and are tested with their plugins.
+TABULAR = ("e3", "monte_carlo", "policy_iteration", "q_learning", "sarsa", "td_lambda", "value_iteration")
+PLANNERS = (*TABULAR, "dmp", "hierarchical", "ilqr", "lqr", "scripted", "trajectory_learning")
 
 
 def quick(name):

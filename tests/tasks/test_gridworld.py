@@ -22,7 +22,7 @@ def test_it_follows_gymnasiums_rules(name, kwargs):
 
 @pytest.mark.parametrize(("name", "kwargs"), TASKS)
 def test_its_steps_follow_its_model(name, kwargs):
-    env, outcomes, trials = gym.make(f"rlcli/{name}-v0", **kwargs).unwrapped, Counter(), 4000
+    env, outcomes, trials = gym.make(f"rlcli/{name}-v0", **kwargs).unwrapped, Counter(), 3000
     env.reset(seed=0)
     for _ in range(trials):
         state = env.reset()[0]

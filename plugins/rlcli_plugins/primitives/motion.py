@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# The phase is 0.01 when the duration is over.
-_PHASE_DECAY = log(100)
+# The phase is 0.001 when the duration is over. A moved goal is then missed by half a percent of the move.
+_PHASE_DECAY = log(1000)
 # Keeps the weights smooth where a short demonstration leaves them open.
 _SMOOTHING = 1e-6
 

@@ -63,6 +63,7 @@ def _draw_marks(axes: Any, marks: np.ndarray) -> None:
     shades = np.ma.masked_where(marks == "", marks == _WALL)
     axes.imshow(shades, cmap=ListedColormap([_END_COLOUR, _WALL_COLOUR]), vmin=0, vmax=1, interpolation="nearest")
     axes.set_axis_off()
+    axes.set_anchor("N")
     if (side := max(marks.shape)) <= _MOST_ARROWS:
         style = {"ha": "center", "va": "center", "size": min(200 / side, 20), "weight": "bold", "parse_math": False}
         for row, column in np.argwhere((marks != "") & (marks != _WALL)):

@@ -1,0 +1,5 @@
+description: Learn a footstep cost from 20 footholds and one body path that a scripted teacher labels, and cross new terrain.
+environment: rlcli/Footsteps-v0
+algorithm: hierarchical
+evaluation:
+  episodes: 1  # The training terrain is always the same.
