@@ -2,4 +2,7 @@ description: Learn a footstep cost from 20 footholds and one body path that a sc
 environment: rlcli/Footsteps-v0
 algorithm: hierarchical
 evaluation:
-  episodes: 1  # The training terrain is always the same.
+  episodes: 20
+  scenarios:
+    held_out:
+      kwargs: {terrain: held_out}

@@ -1,7 +1,6 @@
 """Height maps of a board, in metres: drawn from a seed, or the user's own."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ SHAPE, CELL_SIZE = (80, 128), 0.02
 START, GOAL = (0.2, 0.79), (2.34, 0.79)
 HELD_OUT = tuple(range(1000, 1020))
 _HILLS, _RUBBLE_FIELDS, _BLOCKS, _TRENCHES = 5, 5, 30, 3
-_HIGHEST, _LARGEST_FILE = 10, 100e6
+_HIGHEST = 10
 
 
 @lru_cache(64)
@@ -43,18 +42,12 @@ def rough_terrain(seed: int) -> np.ndarray:
     return (heights * ((np.minimum(x, x.max() - x) - 0.34) / 0.1).clip(0, 1)).astype(np.float32)
 
 
-def _read(path: Path) -> np.ndarray:
-    if path.suffix.lower() not in (".npy", ".csv") or not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise ValueError(f"{path} is not an .npy or .csv file of up to {_LARGEST_FILE / 1e6:.0f} MB")
-    return np.load(path) if path.suffix.lower() == ".npy" else np.loadtxt(path, delimiter=",", ndmin=2)
-
-
 def own_terrain(written: Any) -> np.ndarray:
-    """Rows of heights, or a file of them, stretched over the board."""
+    """Rows of heights, stretched over the board."""
     try:
-        heights = np.array(_read(Path(written)) if isinstance(written, str) else written, float)
+        heights = np.array(written, float)
     except (OSError, EOFError, TypeError, ValueError) as error:
-        raise ValueError(f"heights must be rows of numbers, all of one length, or a file of them: {error}") from None
+        raise ValueError(f"heights must be rows of numbers, all of one length: {error}") from None
     if heights.ndim != 2 or min(heights.shape) < 2:
         raise ValueError(f"heights must have at least 2 rows and 2 columns, not the shape {heights.shape}.")
     if not (abs(heights) <= _HIGHEST).all():

@@ -164,7 +164,7 @@ def test_the_bundled_recipe_goes_through_the_commands():
         ({}, {"kwargs": {"terrain": -1}}, "terrain must be"),
         ({}, {"kwargs": {"heights": [[0, 0], [0]]}}, "all of one length"),
         ({}, {"kwargs": {"heights": [[0, 0], [0, 300]]}}, "in metres"),
-        ({}, {"kwargs": {"heights": "nowhere.csv"}}, "not an .npy or .csv file"),
+        ({}, {"kwargs": {"heights": "nowhere.csv"}}, "must be rows of numbers"),
     ],
 )
 def test_refusals(algorithm, keys, cause):
@@ -186,8 +186,7 @@ def test_level_ground_gives_the_teacher_nothing_to_label():
 
 @pytest.mark.filterwarnings("ignore:.*normalized space")
 def test_the_task_keeps_a_foot_within_reach_and_charges_for_a_users_slope():
-    np.savetxt("ramp.csv", [[0, 0.254], [0, 0.254]], delimiter=",")
-    env = gym.make(TASK, heights="ramp.csv")
+    env = gym.make(TASK, heights=[[0, 0.254], [0, 0.254]])
     check_env(env.unwrapped)
     env.reset(seed=0)
     observation, *_ = env.step(np.array([2, 0.85], "f"))

@@ -25,6 +25,7 @@ REASONS = {
     "each worker of": "4",
     "needs a table": "5",
     "needs a fixed reward": "6",
+    "would replay old rewards": "6",
     "a reward that is arithmetic": "7",
 }
 
@@ -52,7 +53,7 @@ def keys_for(algorithm, catalog, name, pay=1.0):
     if algorithm in QUICK:
         return keys | {"algorithm": quick(algorithm)}
     if algorithm in ("a3c", "random"):
-        return keys | {"algorithm": algorithm}
+        return keys | {"algorithm": algorithm} | ({"demonstrations": None} if algorithm == "random" else {})
     shown = {"expert": kwargs["actions"]}
     return keys | {"algorithm": algorithm, "demonstrations": shown, "steps": None if algorithm == "bc" else 1000}
 
@@ -84,6 +85,8 @@ def on_its_own_task(algorithm, catalog, name, task):
         keys["demonstrations"] = f"{task}.npz"
     if name == "saved":
         keys["reward"]["from"] = task
+    if name == "expression" and catalog is registry.rewards:
+        keys["reward"]["expression"] = "sum(action)"
     return keys | ({"steps": None} if registry.algorithms.validate(keys["algorithm"]).epochs() else {})
 
 
