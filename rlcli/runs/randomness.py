@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -58,9 +58,20 @@ def _repeatable_gpu() -> Iterator[None]:
 
 
 @contextmanager
+def _waiting_seeds_kept() -> Iterator[None]:
+    """Until CUDA starts, torch holds its latest seed aside, where ours and SB3's would replace the caller's."""
+    waiting = vars(torch.cuda._lazy_seed_tracker)
+    before = waiting.copy()
+    try:
+        yield
+    finally:
+        waiting.update(before)
+
+
+@contextmanager
 def isolated(threads: int, device: str = "cpu") -> Iterator[None]:
     """Sets torch up for one piece of work, and leaves the caller's generators and settings as they were."""
-    with nullcontext() if device == "cpu" else _repeatable_gpu():
+    with _waiting_seeds_kept() if device == "cpu" else _repeatable_gpu():
         states, threads_before = generator_states(), torch.get_num_threads()
         validated = torch.distributions.Distribution._validate_args
         torch.set_num_threads(threads)
