@@ -60,6 +60,7 @@ class World:
     def returns(self, mixture: Mixture) -> np.ndarray:
         """The expected return as `eval` reports it, and discounted as in the paper."""
         table, paid = self.table, np.zeros(EPISODE)
+        assert table.starts is not None
         for share, policy in mixture:
             chances = table.probability * policy[table.action, table.state]
             onward = sparse.csr_array((chances, (table.next_state, table.state)), (table.n_states,) * 2)

@@ -43,7 +43,7 @@ class Judge:
 
     def __init__(self, environment: Any, teacher: Path) -> None:
         env = gym.make(f"rlcli.tasks:{environment['id']}", **environment.get("kwargs", {}))
-        self.table, self.limit = read_table(env.unwrapped), env.spec and env.spec.max_episode_steps
+        self.table, self.limit = read_table(env.unwrapped), env.spec.max_episode_steps if env.spec else None
         rlcli.train({"environment": environment, "algorithm": "policy_iteration"}, out=teacher, observer=Observer())
         self.environment, self.teachers_return = environment, self.exact_return(teacher)
 

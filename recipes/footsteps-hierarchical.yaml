@@ -6,3 +6,4 @@ evaluation:
   scenarios:
     held_out:
       kwargs: {terrain: held_out}
+      expect: {return: -200, success_rate: 1}

@@ -12,7 +12,7 @@ from rlcli.tasks.grid import number
 _MOST_ARMS = 10_000
 
 
-class Bandit(gym.Env[int, int]):
+class Bandit(gym.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # noqa: RUF012
 
     def __init__(self, chances: Sequence[float] = (0.2, 0.5, 0.8, 0.6, 0.35), render_mode: str | None = None) -> None:

@@ -27,7 +27,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
-class GridTask(gym.Env[int, int], ABC):
+class GridTask(gym.Env[Any, Any], ABC):
     """A move into a wall or off the edge stays where it is."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012

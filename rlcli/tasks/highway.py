@@ -24,7 +24,7 @@ _ASPHALT, _GRAVEL, _GRASS, _GLASS = (88, 92, 98), (205, 195, 170), (170, 205, 15
 _OWN = (90, 165, 255)
 
 
-class Highway(gym.Env[int, int]):
+class Highway(gym.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": _STEPS_A_SECOND}  # noqa: RUF012
     dt = 1 / _STEPS_A_SECOND
 

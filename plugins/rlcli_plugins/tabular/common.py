@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from math import log10
 from typing import Any
 
-from gymnasium import spaces
 from pydantic import Field
 
 from rlcli.plugin import AlgorithmSettings, Fraction, SettingError, TaskFacts
@@ -47,8 +46,7 @@ class TabularSettings(AlgorithmSettings):
             return "has continuous observations. Add the wrapper DiscretizeObservation, or use dqn or ppo."
         if task.actions.kind != "Discrete":
             return f"has {task.actions.kind} actions."
-        space = task.observations.space()
-        dimensions = sum(each.shape[0] for each in (space.values() if isinstance(space, spaces.Dict) else [space]))
+        dimensions = task.observations.frame_stack * sum(part.shape[0] for part in task.observations.parts.values())
         if dimensions > _MOST_DIMENSIONS:
             return f"has observations of {dimensions:,} entries. The limit is {_MOST_DIMENSIONS}."
         if (entries := Numbering(space).count * int(task.actions.raw.n)) > MOST_ENTRIES:

@@ -16,7 +16,9 @@ class Numbering:
         self.keyed = isinstance(space, spaces.Dict)
         members = space.spaces if self.keyed else {PLAIN: space}
         self._parts = {
-            key: [2] * int(member.n) if isinstance(member, spaces.MultiBinary) else [int(size) for size in member.nvec]
+            key: [2] * member.shape[0]
+            if isinstance(member, spaces.MultiBinary)
+            else [int(size) for size in member.nvec]
             for key, member in members.items()
         }
         self.sizes = [size for sizes in self._parts.values() for size in sizes]

@@ -22,7 +22,7 @@ def _grid_of(env: Any) -> tuple[np.ndarray, Any] | None:
     if hasattr(env, "grid_marks"):
         return env.grid_marks(), env.moves
     if isinstance(env, FrozenLakeEnv):
-        cells = env.desc.astype(str)
+        cells = np.asarray(env.desc).astype(str)
         return np.where(np.isin(cells, ["H", "G"]), cells, ""), (_LEFT, _DOWN, _RIGHT, _UP)
     if isinstance(env, CliffWalkingEnv):
         marks = np.full(env.shape, "")

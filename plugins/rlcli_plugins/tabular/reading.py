@@ -100,7 +100,7 @@ def _starts(env: Any) -> np.ndarray | None:
 def _normalize(table: Table, states: Any, actions: Any) -> None:
     """A state in which no episode ever takes a step may be left out."""
     totals = table.expected(1.0)
-    needed = totals.any(0) if table.starts is None else totals.any(0) | (table.starts > 0)
+    needed = np.logical_or(totals.any(0), table.starts is not None and table.starts > 0)
     needed[table.next_state[~table.terminated]] = True
     if len(faults := np.argwhere((needed & ~(np.abs(totals - 1) <= _ROUNDING)).T)):
         state, action = faults[0]
