@@ -49,7 +49,7 @@ class TabularSettings(AlgorithmSettings):
         dimensions = task.observations.frame_stack * sum(part.shape[0] for part in task.observations.parts.values())
         if dimensions > _MOST_DIMENSIONS:
             return f"has observations of {dimensions:,} entries. The limit is {_MOST_DIMENSIONS}."
-        if (entries := Numbering(space).count * int(task.actions.raw.n)) > MOST_ENTRIES:
+        if (entries := Numbering(task.observations.space()).count * int(task.actions.raw.n)) > MOST_ENTRIES:
             size = f"{entries:,}" if entries < 10**15 else f"about 1e{log10(entries):.0f}"
             return f"has {size} pairs of state and action. The limit is {MOST_ENTRIES:,}. Use dqn or ppo."
         return None
