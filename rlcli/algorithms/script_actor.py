@@ -1,6 +1,7 @@
 """A script as an actor, and the learner that has nothing to learn."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,14 @@ import torch
 
 from rlcli.algorithms.learner import Actor, Blueprint, Learner, Setup, Tensors
 from rlcli.algorithms.offered import from_data
-from rlcli.errors import InputError
+from rlcli.errors import InputError, RunError
 from rlcli.tasks.offers import Script
 
 
 class ScriptActor(Actor):
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: Script, size: int) -> None:
         super().__init__()
-        self.script = script
+        self.script, self.size = script, size
 
     def initial_memory(self) -> Tensors:
         return {"script": torch.zeros(1, self.script.memory_size, dtype=torch.float64)}
@@ -27,7 +28,13 @@ class ScriptActor(Actor):
                 seen: Any = {key: part[row].double().numpy() for key, part in observation.items()}
             else:
                 seen = observation[row].double().numpy()
-            actions.append(self.script.act(seen, own))
+            action = self.script.act(seen, own)
+            actions.append(numbers := np.array(action, np.float32).reshape(-1))
+            if numbers.size != self.size or not np.isfinite(numbers).all():
+                name = type(self.script).__name__
+                raise RunError(
+                    f"{name}.act gave {action!r}, and an action is {self.size} finite number{'s' * (self.size > 1)}."
+                )
         return torch.from_numpy(np.array(actions, np.float32)), {"script": kept}
 
 
@@ -39,7 +46,10 @@ class ScriptLearner(Learner):
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
         try:
-            return ScriptActor(from_data(blueprint.settings.script, Script, blueprint.imports))
+            return ScriptActor(
+                from_data(blueprint.settings.script, Script, blueprint.imports),
+                prod(blueprint.action_space.shape or ()),
+            )
         except ValueError as error:
             raise InputError(f"script: {error}") from None
 

@@ -126,6 +126,8 @@ def _whole_stage(
 ) -> Stage | None:
     whole = dict(document) | {"reward": reward}
     whole |= {"algorithm": algorithm or AlgorithmSettings(name="unknown")} if "algorithm" in document else {}
+    if not algorithm and _may_count_epochs(document.get("algorithm")):
+        whole.setdefault("steps", 1)
     if algorithm and (epochs := algorithm.epochs()):
         epochs = (reward and reward.round_count()) or epochs
         if whole.get("steps", epochs) != epochs:
@@ -134,6 +136,14 @@ def _whole_stage(
             checker.refuse(document, ["steps"], f"{algorithm.name} {cause}. {remedy}")
         whole["steps"] = epochs
     return checker.validated(Stage.model_validate, whole, document)
+
+
+def _may_count_epochs(written: Any) -> bool:
+    """Of an algorithm whose settings have faults."""
+    try:
+        return registry.algorithms.find(registry.plain_name(written["name"])).epochs is not AlgorithmSettings.epochs
+    except (ValueError, LookupError, TypeError):
+        return False
 
 
 def _carries_on(before: Stage, stage: Stage) -> bool:

@@ -81,6 +81,16 @@ def _parse(block: Block, roles: dict[Role, list[int]], numbers: Numbers) -> LogR
     return LogRows(block.lines, acts, values)
 
 
+def check_rate(rows: LogRows, table: Table, seconds: float | None) -> None:
+    """Whole numbers may be a count, but fractions are a time, in seconds or their thousandths."""
+    times = rows.values[_STEP][:, 0] if _STEP in rows.values else np.zeros(0)
+    if seconds and (times % 1).any() and len(gaps := np.diff(times)[~rows.ends()]):
+        gap = float(np.median(gaps))
+        if not any(0.8 < gap / (seconds * unit) < 1.25 for unit in (1, 1e3, 1e6)):
+            cause = f"the rows are {gap:g} apart in time, and a step of the task lasts {seconds:g} s"
+            raise table.error(rows.lines[0], f"{cause}. Resample the log, since each row is taken for one step.")
+
+
 def check_order(rows: LogRows, table: Table, limit: int | None) -> None:
     """`rows` are whole episodes."""
     last = np.append(rows.ends(), True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlcli.demonstrations.cells import Numbers
 from rlcli.demonstrations.log_columns import ColumnFinder, Role
-from rlcli.demonstrations.log_rows import FLAGS, LogRows, check_order, parse
+from rlcli.demonstrations.log_rows import FLAGS, LogRows, check_order, check_rate, parse
 from rlcli.demonstrations.recording import Column, Recording
 from rlcli.demonstrations.tables import Table, open_table
 from rlcli.environments.facts import TaskFacts
@@ -19,6 +19,7 @@ from rlcli.recipe.demonstrations import Columns
 class Logs:
     def __init__(self, columns: Columns | None, task: TaskFacts) -> None:
         self.finder, self.limit = ColumnFinder(columns or Columns(), task), task.max_episode_steps
+        self.seconds = task.step_seconds
         self.headings: dict[str, list[str]] = {}
 
     def count_steps(self, file: Path) -> int:
@@ -41,6 +42,7 @@ class Logs:
                         raise table.error(line, f"episode {name} resumes after another. Keep its rows together.")
                     seen.add(name)
                 check_order(rows, table, self.limit)
+                check_rate(rows, table, self.seconds)
                 yield _recording(table, roles, rows, names)
 
     def _counted_length(self, table: Table, roles: dict[Role, list[int]]) -> int | None:

@@ -8,7 +8,7 @@ import torch
 
 from rlcli.engine.compiled import Compiled, in_torch
 from rlcli.environments.formats import all_finite
-from rlcli.errors import InputError, failed
+from rlcli.errors import InputError, RunError, failed
 from rlcli.policies.graph import PolicyGraph
 from rlcli.policies.snapshot import Snapshot
 from rlcli.trust import Imports
@@ -93,6 +93,8 @@ class Policy:
         try:
             forward = forward or partial(in_torch, partial(self._forward, deterministic), "cpu")
             actions, *self.memory = forward(mask, *parts, *self.memory)
+        except (InputError, RunError):
+            raise
         except Exception as error:
             raise failed(f"The actor {type(self.graph.actor).__name__}", error) from error
         return self._actions.cast(actions)

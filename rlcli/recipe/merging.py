@@ -99,6 +99,8 @@ def merge_environment(base: Document, over: Document) -> Document:
 def _starts_afresh(key: str, below: Document, value: Document) -> bool:
     if key == "demonstrations":
         return bool(SOURCES & set(value) and SOURCES & set(below) - set(value))
+    if key == "reward" and "name" not in below and "expression" in below:
+        return plain_name(value.get("name", "expression")) != "expression"
     if key in ("algorithm", "student", "reward"):
         return "name" in value and "name" in below and plain_name(value["name"]) != plain_name(below["name"])
     shapes = {*SCHEDULES, *SHAPES}

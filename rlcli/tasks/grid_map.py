@@ -20,12 +20,19 @@ def symbol(written: Any, where: str) -> str:
 
 def _lines(written: Any) -> list[Any]:
     if isinstance(written, list | tuple):
+        if any(isinstance(row, str) and len(row.strip().splitlines()) == 1 and " " in row.strip() for row in written):
+            # YAML has by now taken any " #" for the start of a comment.
+            raise ValueError(
+                "map: in a list, a row with spaces loses all from its first wall. Write a block after `map: |`."
+            )
         return [line for row in written for line in (row.splitlines() if isinstance(row, str) else [row])]
     if not isinstance(written, str):
         raise ValueError(f"map must be a list of rows, or a block of text after `map: |`, not {written!r}.")
     if len(written.strip().splitlines()) == 1 and len(written.split()) > 1:
         # YAML joins the lines of any other block with spaces, which would make one long corridor.
-        raise ValueError("map has only row 1, with spaces in it. Write a block after `map: |`, or a list of rows.")
+        raise ValueError("map has only row 1, with spaces in it. Write a block after `map: |`.")
+    if written.lower().endswith((".txt", ".csv", ".map")):
+        raise ValueError(f"map takes the rows themselves, and no file. Copy {written} into a block after `map: |`.")
     return written.splitlines()
 
 

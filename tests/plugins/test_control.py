@@ -97,6 +97,47 @@ def test_mujoco_is_a_model():
     assert train(environment=environment | {"wrappers": ["rlcli.FullState"]}, **keys)["lengths"] == [15]
 
 
+def test_an_observation_that_is_the_state_only_at_rest_is_refused():
+    def puck(*observations):
+        environment = {"model": "puck.xml", "observations": list(observations), "rewards": {"none": "0"}}
+        return recipe(environment=environment, algorithm="lqr", steps=None, reward={"expression": "-sum(obs ** 2)"})
+
+    rlcli("check", puck("qpos", "qvel"))
+    for wrong in (("qvel", "qpos"), ("qpos", "0.9 * qvel")):
+        assert "needs qpos and qvel as the observation" in refusal("check", puck(*wrong))
+
+
+def test_a_plan_still_holds_long_after_its_end():
+    reward = {"expression": "-10 * (next_obs[0] - 1) ** 2 - 0.1 * sum(action ** 2)"}
+    train(**linear("ilqr", steps=40), reward=reward)
+    rlcli("record", "run", "--out", "long.npz", "--set", "environment.max_episode_steps=200")
+    assert np.load("long.npz")["observations"][-1, 0] == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("action", ["None", "[0.0]"])
+def test_a_scripts_action_is_checked_before_the_task_gets_it(action):
+    keys = linear({"name": "scripted", "script": {"class": "slip.Slip"}})
+    script = "import dataclasses, rlcli.plugin\n@dataclasses.dataclass\nclass Slip(rlcli.plugin.Script):\n"
+    Path("slip.py").write_text(f"{script}    def act(self, observation, memory): return {action}")
+    said = rlcli("train", recipe(**keys | {"imports": ["linear_task.py", "slip.py"]}), status=1).stderr
+    assert f"Slip.act gave {action}, and an action is 2 finite numbers" in said
+
+
+@pytest.mark.parametrize(("gap", "status"), [(0.05, 0), (50.1, 0), (0.1, 2)])
+def test_a_log_at_another_rate_is_refused(gap, status):
+    Path("log.csv").write_text(
+        "episode,step,obs0,obs1,obs2,act\n" + "".join(f"1,{n * gap},1,0,0,0\n" for n in range(9))
+    )
+    said = rlcli(
+        "check", recipe(environment="Pendulum-v1", algorithm="bc", steps=None, demonstrations="log.csv"), status=status
+    )
+    assert ("Resample the log" in said.stderr) == bool(status)
+
+
+def test_a_fault_in_a_planner_does_not_ask_for_steps():
+    assert "steps" not in refusal("check", recipe(algorithm={"name": "lqr", "trails": 1}, steps=None))
+
+
 def test_a_singular_fit_is_named():
     keys = linear({"name": "lqr", "model": "learned"}, "Bare") | LEARNED
     keys["demonstrations"] = {"expert": "scripted", "script": {"noise": 0}}
@@ -125,7 +166,8 @@ def test_a_diverging_plan_leaves_the_best_controller():
         ({"environment": "InvertedPendulum-v5"}, "does not hold the task's own reward"),
         ({"environment": {"id": "Pendulum-v1", "normalize": True}}, "Leave out `normalize`"),
         ({"environment": {"id": "Pendulum-v1", "wrappers": ["rlcli.FrameSkip"]}}, "here there is rlcli.FrameSkip"),
-        ({"steps": 1000}, "takes no steps"),
+        ({"steps": 1000}, "takes no steps in the environment. Leave it out."),
+        ({"algorithm": {"name": "lqr", "model": "learned", "features": ["obs"]}}, "must read the action"),
         ({"reward": "preferences"}, "a reward that is arithmetic"),
         ({"reward": {"expression": "-terminated"}}, "would have no effect"),
         ({"algorithm": {"name": "ilqr", "trials": 2}}, "no effect on a known model"),
@@ -147,3 +189,7 @@ def test_too_few_demonstrations_are_refused_from_a_file_and_from_an_expert():
     cause = "a model of 18 parameters needs at least 12 steps, and these have 8"
     assert cause in refusal("check", recipe(**keys | {"demonstrations": "log.npz"}), "--trust-code")
     assert cause in refusal("train", recipe(**keys))
+
+
+def test_a_named_reward_replaces_an_expression_that_had_no_name():
+    assert "reward " not in rlcli("check", "aircraft-figure-eight", "--set", "reward=environment").stdout

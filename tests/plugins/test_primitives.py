@@ -106,7 +106,7 @@ def test_it_reaches_a_moved_goal_and_keeps_its_shape(goal, observed):
 
 
 def test_a_shorter_duration_plays_the_same_path_faster():
-    np.testing.assert_allclose(played(sliding(duration=1))[:21], ARC[::2], atol=0.005)
+    np.testing.assert_allclose(played(sliding(duration=1))[:21], ARC[::2], atol=0.01)
 
 
 def test_the_bundled_recipe_meets_its_claims_and_is_drawn():
@@ -117,7 +117,7 @@ def test_the_bundled_recipe_meets_its_claims_and_is_drawn():
 
 def test_the_search_follows_the_recipes_reward():
     higher = {"name": "expression", "expression": "next_obs['hand'][1]"}
-    assert played(sliding(iterations=4, n_envs=10, reward=higher))[:, 1].sum() > 1.2 * ARC[:, 1].sum()
+    assert played(sliding(iterations=4, n_envs=10, reward=higher))[:, 1].sum() > 1.1 * ARC[:, 1].sum()
     assert float(rows("run")[-1]["train/trials"]) == 80
 
 

@@ -46,7 +46,7 @@ def test_a_move_slips_to_either_side_and_a_wall_stops_it():
     newline=st.sampled_from(["\n", "\r\n", "\r", " \n\n"]),
     case=st.sampled_from([str.lower, str.upper]),
     lead=st.sampled_from(["", "\ufeff", "\n"]),
-    form=st.sampled_from([str, lambda text: text.split("\n"), lambda text: [text]]),
+    form=st.sampled_from([str, lambda text: text.replace(" ", "").split("\n"), lambda text: [text]]),
 )
 def test_a_map_is_the_same_however_it_was_saved(gap, indent, newline, case, lead, form):
     text = lead + "".join(indent + gap.join(case(row)) + newline for row in ("...G", ".#.X", "S..."))
@@ -64,7 +64,9 @@ def test_symbols_may_be_the_users_own():
     [
         ({"map": "S..\n\n.G"}, "row 2: it has 2 cells, and row 1 has 3"),
         ({"map": ["S..", ".?G"]}, "row 2, column 2: '?' is no known symbol"),
-        ({"map": ["S...", ".. G"]}, "row 2: spaces part only some"),
+        ({"map": "S...\n.. G"}, "row 2: spaces part only some"),
+        ({"map": ["S . .", ". . G"]}, "loses all from its first wall"),
+        ({"map": "maze.txt"}, "no file"),
         ({"map": ["S..", None]}, "row 2: YAML read it as nothing"),
         ({"map": ["S..", 101]}, "row 2: YAML read it as 101"),
         ({"map": ". . G S . ."}, "Write a block after"),

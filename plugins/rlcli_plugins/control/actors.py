@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlcli.plugin import InputError, Model, as_data, from_data
+from rlcli.plugin import InputError, Model, RunError, as_data, from_data
 from rlcli.plugin.learning import Blueprint, TableActor
 from rlcli_plugins.control.planning import Diverged, Ending, Plan, Window
 from rlcli_plugins.control.problem import Problem, bounds, written_cost
@@ -18,7 +18,7 @@ _MOST_DRAWN = 12
 
 
 class Gains(TableActor):
-    """Past its last step it keeps that step's gains."""
+    """Past the time limit it keeps that step's gains. The plan's own last steps would let go."""
 
     observations: Tensor
     actions: Tensor
@@ -47,7 +47,8 @@ class Gains(TableActor):
         return {"step": torch.zeros(1, 1)} if self.is_timed else {}
 
     def forward(self, observation: Any, memory: Any, mask: Any, deterministic: bool) -> tuple[Tensor, Any]:
-        step = memory["step"][:, 0].clamp(0, len(self.actions) - 1).long() if self.is_timed else slice(1)
+        last = max(len(self.actions) - 1 - getattr(self.blueprint.settings, "overrun", 0), 0)
+        step = memory["step"][:, 0].clamp(0, last).long() if self.is_timed else slice(1)
         gap = (observation - self.observations[step])[:, None, : self.gains.shape[-1]]
         return self.actions[step] + (self.gains[step] * gap).sum(2), {name: x + 1 for name, x in memory.items()}
 
@@ -143,7 +144,7 @@ class Replanner(Gains):
         try:
             return window.solved(candidates, settings.max_iterations, settings.tolerance)
         except Diverged as cause:
-            raise RuntimeError(f"Replanning diverged at step {step}: {cause}.") from None
+            raise RunError(f"Replanning diverged at step {step}: {cause}.") from None
 
     def forward(self, observation: Any, memory: Any, mask: Any, deterministic: bool) -> tuple[Tensor, Any]:
         earlier = (memory[name].numpy() for name in ("step", "observations", "actions"))

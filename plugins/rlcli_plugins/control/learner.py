@@ -13,7 +13,7 @@ import numpy as np
 from rlcli.plugin import GaveUp
 from rlcli.plugin.learning import Blueprint, Learner, Setup
 from rlcli_plugins.control.actors import Gains, Replanner
-from rlcli_plugins.control.fitting import Flight, SingularFit, fit
+from rlcli_plugins.control.fitting import Flight, SingularFit, Windows, fit
 from rlcli_plugins.control.holding import regulator
 from rlcli_plugins.control.planning import Diverged, Plan, Window
 from rlcli_plugins.control.problem import Problem, bounds, written_cost
@@ -79,7 +79,11 @@ class ControlLearner(Learner):
             assert self.setup.demonstrations
             flights = demonstrated_flights(self.setup.demonstrations) + self.flights
             fitted = fit(problem.model, problem.parameters, flights, self.settings.lookahead)
-            problem = replace(problem, parameters=fitted)
+            problem, windows = (
+                replace(problem, parameters=fitted),
+                Windows.for_fit(problem.model, fitted, flights, self.settings.lookahead),
+            )
+            self.figures["train/fit_error"] = float(np.sqrt(np.mean(windows.residuals(fitted, problem.model) ** 2)))
         plan = self.plan(problem, self.start)
         self.figures["train/planned_return"] = -plan.cost
         self.flights += self.try_out(self.controller(problem, plan))[0]

@@ -86,6 +86,8 @@ class ControlSettings(AlgorithmSettings):
         except ValueError as error:
             yield SettingError(key, f"{str(error).rstrip('.')}.")
             return
+        if (features := getattr(self, "features", None)) and not any("action" in names_in(x) for x in features):
+            yield SettingError(key, "must read the action, or no plan could change anything. Add `action`.")
         if self.uses_demonstrations and len(parameters) > _MOST_PARAMETERS:
             message = f"would have {len(parameters):,} parameters, and the limit is {_MOST_PARAMETERS:,}"
             yield SettingError(key, f"{message}. Give fewer `features`.")
@@ -119,7 +121,9 @@ class _Planner(ControlSettings):
     )
     features: Features = None
 
-    epochs_field = "iterations"
+    @property
+    def epochs_field(self) -> str | None:  # type: ignore[override]
+        return None if self.model == "known" else "iterations"
 
     @property
     def uses_demonstrations(self) -> bool:  # type: ignore[override]

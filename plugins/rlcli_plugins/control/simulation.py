@@ -52,15 +52,14 @@ def simulation_of(env: Any, sees_full_state: bool) -> Simulation:
     """Steps a spare copy of the task, to learn how it drives MuJoCo. Raises ValueError with a message for the user."""
     space, data, records = env.action_space, env.data, []
     for seed in range(space.shape[0] + _PROBES):
-        seen, _ = env.reset(seed=seed)
-        if not sees_full_state and not (
-            np.shape(seen) == _state(data).shape and np.allclose(seen, _state(data), atol=1e-6)
-        ):
-            raise ValueError("MuJoCo's model needs qpos and qvel as the observation. Add `wrappers: [rlcli.FullState]`")
+        env.reset(seed=seed)
         action = np.random.default_rng(seed).uniform(space.low, space.high).astype(space.dtype)
         before, started = _state(data), data.time
-        env.step(action)
-        records.append((before, action, data.ctrl.copy(), _state(data), data.time - started))
+        # After a step, since a first state may be all zeros.
+        seen, state = env.step(action)[0], _state(data)
+        if not sees_full_state and not (np.shape(seen) == state.shape and np.allclose(seen, state, 1e-6, 1e-12)):
+            raise ValueError("MuJoCo's model needs qpos and qvel as the observation. Add `wrappers: [rlcli.FullState]`")
+        records.append((before, action, data.ctrl.copy(), state, data.time - started))
     states, actions, controls, reached, seconds = (np.array(column, float) for column in zip(*records, strict=True))
     *scales, offsets = np.linalg.lstsq(np.column_stack([actions, np.ones(len(actions))]), controls)[0].tolist()
     buffer = np.empty(mujoco.mj_sizeModel(env.model), np.uint8)

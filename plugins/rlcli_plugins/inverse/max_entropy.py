@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
+from rlcli.plugin import InputError
 from rlcli.plugin.learning import Transitions
 from rlcli_plugins.inverse.likelihood import soft_solution
 from rlcli_plugins.inverse.linear import LinearModel
@@ -20,6 +21,8 @@ class MaxEntropyModel(LinearModel):
         settings, table, horizon = self.settings, read_table(self.setup.bare), self.setup.task.max_episode_steps
         assert horizon
         features, teacher, starts = self._of_pairs(table), self.teachers_features(), self._starts(table)
+        if not features.count_nonzero():
+            raise InputError("reward.features: each is 0 in every step of this task, so no reward can be fitted.")
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             rewards = (features @ weights).reshape(table.n_actions, -1)

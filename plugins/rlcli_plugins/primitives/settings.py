@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from rlcli.plugin import (
     AlgorithmSettings,
     Count,
+    Demonstrations,
     Fraction,
     Natural,
     NonNegative,
@@ -91,6 +92,8 @@ class DMP(AlgorithmSettings):
             yield SettingError("step_seconds", f"is needed, since {task.settings.title} has no `dt`.")
         elif self.duration and not self.step_seconds <= self.duration <= 1e6 * self.step_seconds:
             yield SettingError("duration", f"must be from one step ({self.step_seconds:g} s) to a million.")
+        elif self.duration and (late := self._overrun(self.duration / self.step_seconds, task)):
+            yield SettingError("duration", f"is in seconds, and {late}")
         yield from self._size_problems(task)
         yield from self._idle_problems()
         if self.control == "pd" and not any(self.kp):
@@ -101,6 +104,15 @@ class DMP(AlgorithmSettings):
             yield SettingError("goal", "give this or `goal_entries`, not both.")
         if self.iterations:
             yield from self._search_problems(task)
+
+    def _overrun(self, steps: float, task: TaskFacts) -> str | None:
+        if round(steps) > (limit := task.max_episode_steps or steps + 1):
+            return f"the movement would take {steps:,.0f} steps of an episode's {limit:,}. Give a shorter `duration`."
+        return None
+
+    def demonstration_problems(self, task: TaskFacts, episodes: Demonstrations) -> Iterator[SettingError]:
+        if not self.duration and (late := self._overrun((episodes.lengths - ~episodes.has_final).mean(), task)):
+            yield SettingError("", late)
 
     def _size_problems(self, task: TaskFacts) -> Iterator[SettingError]:
         actions, observed = prod(task.actions.raw.shape), task.observations.vector_size // task.observations.frame_stack

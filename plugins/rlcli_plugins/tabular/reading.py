@@ -32,6 +32,10 @@ def read_table(env: Any) -> Table:
         _require(columns, (index >= 0) & (index < space.n) & (index == index // 1), name, f"is not in {space}")
     _require(columns, columns["probability"] >= 0, "probability", "is no chance")
     _require(columns, np.isfinite(columns["reward"]), "reward", "is not finite")
+    order = "is neither true nor false. A row of P is (probability, next_state, reward, terminated)"
+    _require(columns, np.isin(columns["terminated"], (0, 1)), "terminated", order)
+    if columns["reward"].dtype == bool != columns["terminated"].dtype:
+        raise ValueError("its rewards are true or false, and its `terminated` are numbers. They seem to be swapped.")
     exists = slice(None) if columns["probability"].all() else columns["probability"] > 0
     state, action, probability, next_state, reward, terminated = (columns[name][exists] for name in COLUMNS)
     table = Table(

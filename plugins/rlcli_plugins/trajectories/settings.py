@@ -64,6 +64,10 @@ class TrajectoryLearning(Iterative):
             yield SettingError("", "too few: a trajectory is learned from two episodes or more.")
         elif lengths.max() > _LONGEST:
             yield SettingError("", f"an episode has {lengths.max():,} steps, and the limit is {_LONGEST:,}.")
+        elif usual > (limit := task.max_episode_steps or usual):
+            yield SettingError(
+                "", f"they last {usual:,} steps, and an episode only {limit:,}. Raise environment.max_episode_steps."
+            )
         elif not (lengths.max() <= 2 * usual <= 3 * lengths.min()):
             cause = f"episode {odd + 1} has {lengths[odd]:,} steps, and their mean is {usual:,}"
             yield SettingError("", f"{cause}. Each must show the whole motion, in from 2/3 to twice the mean.")
