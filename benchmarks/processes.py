@@ -18,16 +18,16 @@ class Cost:
     peak_megabytes: float
 
 
-def measure(command: Command) -> Cost:
+def measure(command: Command, may_fall_short: bool = False) -> Cost:
     """Runs the command in an empty folder. The peak is that of its largest process."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        if status:
-            output.seek(0)
-            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read()[-3000:]}")
+        output.seek(0)
+        if status and not ("Claim not met" in (said := output.read()) and may_fall_short):
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{said[-3000:]}")
     return Cost(seconds, usage.ru_maxrss / 1024)
 
 
