@@ -45,13 +45,55 @@ def test_each_algorithm_resumes_exactly(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "reward"), [("cem", "airl"), ("cma_es", "gcl"), ("trpo", "gcl"), ("sac", "gail"), ("ppo", "preferences")]
+    ("name", "reward"),
+    [
+        ("cem", "airl"),
+        ("cem", "gcl"),
+        ("cma_es", "airl"),
+        ("cma_es", "gcl"),
+        ("trpo", "gcl"),
+        ("sac", "airl"),
+        ("sac", "gail"),
+        ("ppo", "preferences"),
+        ("ppo", "expression"),
+    ],
 )
 def test_learned_rewards_resume_exactly(name, reward):
     demonstrate(Toy())
     keys = paid_by(reward)
-    keys["reward"]["bonuses"] = [{"name": "vime"} | QUICK_BONUSES["vime"]]
+    # A search refuses shaping.
+    bonuses = ["vime"] if name in ("cem", "cma_es") else QUICK_BONUSES
+    keys["reward"]["bonuses"] = [{"name": bonus} | QUICK_BONUSES[bonus] for bonus in bonuses]
     assert_resumes_exactly(environment=environment(), algorithm=quick(name), **keys)
+
+
+@pytest.mark.parametrize("reward", ["gail", "apprenticeship"])
+def test_a_saved_reward_pays_another_run(reward):
+    demonstrate(Toy())
+    train("earlier", environment=environment(), algorithm=quick("ppo"), device="cuda", **paid_by(reward))
+    assert_resumes_exactly(environment=environment(), algorithm=quick("ppo"), **paid_by("saved"))
+
+
+def test_apprenticeship_resumes_exactly():
+    demonstrate(Toy())
+    assert_resumes_exactly(environment=environment(), algorithm=quick("ppo"), **paid_by("apprenticeship"))
+
+
+@pytest.mark.parametrize("name", ["trpo", "reinforce", "rwr", "reps", "cem"])
+def test_the_plugins_recurrent_policy_resumes_exactly(name):
+    algorithm = quick(name) | {"policy_kwargs": {"net_arch": [8], "lstm_hidden_size": 4}}
+    assert_resumes_exactly(environment=environment(), algorithm=algorithm)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "steps"), [({"name": "bc", "n_epochs": 2}, None), ("sqil", 192), ("a3c", 192), ("random", 16)]
+)
+def test_the_other_learners_train(algorithm, steps):
+    demonstrate(Toy())
+    shown = None if algorithm in ("a3c", "random") else "shown.npz"
+    train(environment=environment(), algorithm=algorithm, steps=steps, demonstrations=shown, device="cuda")
+    assert manifest("run")["device"] == "cuda"
+    rlcli("eval", "run")
 
 
 def test_dagger_acts_with_a_squashed_student():
@@ -76,7 +118,8 @@ def test_a_run_goes_on_where_there_is_no_gpu():
     assert (result["steps"], result["exact"], manifest("run")["device"]) == (192, False, "cpu")
 
 
-def test_the_callers_settings_and_generator_are_left_as_they_were():
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+def test_the_callers_settings_and_generator_are_left_as_they_were(device):
     # In a new process, where CUDA has not started yet.
     program = """
 import torch, rlcli
@@ -92,5 +135,5 @@ found = (
 )
 assert found == (7, True, False, True), found
 """
-    recipe(device="cuda")
+    recipe(device=device)
     subprocess.run([sys.executable, "-c", program], check=True)
