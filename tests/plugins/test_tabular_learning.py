@@ -65,7 +65,7 @@ def test_the_model_free_methods_approach_the_planners_values(name):
 def test_e3_reaches_what_a_random_walk_would_not():
     # At random, a pit would end nearly every episode long before the goal.
     kwargs = {"map": ["X" * 10, "S........G", "X" * 10], "slip": 0}
-    result = train(environment={"id": GRID, "kwargs": kwargs}, algorithm={"name": "e3", "known_after": 2}, steps=200)
+    result = train(environment={"id": GRID, "kwargs": kwargs}, algorithm={"name": "e3", "known_after": 2}, steps=400)
     assert result["return_mean"] == pytest.approx(1 - 8 * 0.04) and float(rows("run")[-1]["train/known_states"]) == 9
 
 

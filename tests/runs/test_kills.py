@@ -27,7 +27,9 @@ CASES = {
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[] if x in ("ppo", "sac") else pytest.mark.slow) for x in CASES]
+)
 def test_twenty_kills_change_nothing(name, seed):
     environment, algorithm, steps = CASES[name]
     recipe(

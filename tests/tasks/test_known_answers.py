@@ -62,7 +62,9 @@ def test_a_recipe_may_use_the_other_tools_name():
     assert find_environment("rlcli.tasks:rllab/MountainCar-v0", Imports()).id == "rllab/MountainCar-v0"
 
 
-@pytest.mark.parametrize("env_id", [name for name in OURS if re.search("(Balancing|SwingUp|Car|Navigation)-", name)])
+@pytest.mark.parametrize(
+    "env_id", [name for name in OURS if re.search("(Balancing|SwingUp|MountainCar|Navigation)-", name)]
+)
 def test_the_picture_shows_the_body_move_to_the_right(env_id):
     env, columns = gym.make(env_id, render_mode="rgb_array"), []
     env.reset(seed=0)

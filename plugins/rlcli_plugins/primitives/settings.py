@@ -21,7 +21,9 @@ from rlcli.plugin import (
 
 _MOST_SEARCHED = 10**7
 # One number stands for all the dimensions.
-_Listed = BeforeValidator(lambda written: written if isinstance(written, list) else [written])
+_Listed = BeforeValidator(
+    lambda written: written if isinstance(written, list) else [written], json_schema_input_type=Real | list[Real]
+)
 _Bounded = Field(ge=-1e6, le=1e6)
 Numbers = Annotated[list[Annotated[Real, _Bounded]], _Listed]
 Gains = Annotated[list[Annotated[NonNegative, Field(le=1e6)]], _Listed]
