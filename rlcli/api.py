@@ -139,6 +139,8 @@ def evaluate(
     stage: str | None = None,
     video: PathLike | None = None,
     watch: bool = False,
+    points: bool = False,
+    demonstration: PathLike | None = None,
     draws: PathLike | None = None,
     map: Sequence[str] = (),
     plot: PathLike | None = None,
@@ -151,6 +153,8 @@ def evaluate(
     Returns a `Result`, or for a folder of runs `Results` or `Swept`.
     """
     _check_counts(episodes, seed)
+    if points and not (video or watch):
+        raise InputError("--points marks a film. Add --video FILE, or --watch.")
     axes = parse_axes(map)
 
     def of_one(path: Path) -> Result:
@@ -169,8 +173,8 @@ def evaluate(
             from rlcli.runs.drawing import draw_policy
 
             draw_policy(saved, trial, Path(plot))
-        film, table = (None if output is None else Path(output) for output in (video, draws))
-        result = playing.evaluate(saved, trial, episodes, seed, film, watch, table)
+        film, table, shown = (None if file is None else Path(file) for file in (video, draws, demonstration))
+        result = playing.evaluate(saved, trial, episodes, seed, film, watch, table, points, shown)
         if result.map and plot is not None:
             result.map.plot(Path(plot), f"{saved.card.environment}, at step {result.steps:,}")
         return result

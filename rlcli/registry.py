@@ -80,6 +80,7 @@ algorithms = Catalog(
 )
 rewards = Catalog("reward", "rlcli.rewards", "rlcli.rewards.settings:RewardSettings")
 bonuses = Catalog("bonus", "rlcli.bonuses", "rlcli.rewards.settings:BonusSettings")
+extractors = Catalog("features extractor", "rlcli.extractors", "rlcli.algorithms.extractors:ExtractorSettings")
 CATALOGS = {"algorithms": algorithms, "rewards": rewards, "bonuses": bonuses}
 _PLACES = {"`algorithm: {}`": algorithms, "`reward: {}`": rewards, "`reward: {{bonuses: [{}]}}`": bonuses}
 

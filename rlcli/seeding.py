@@ -19,6 +19,11 @@ def derive_seed(seed: int, *path: int, bits: int = 32) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64)[0]) >> (64 - bits)
 
 
+def condition_seed(number: int, conditions: int) -> int:
+    """The same in every run, so that a saved policy meets the conditions that it was trained on."""
+    return 2 * (number % conditions)
+
+
 def episode_seed(seed: int, stream: Stream, *path: int) -> int:
     """Even for training and odd otherwise, so that no evaluated episode was trained on."""
     return 2 * derive_seed(seed, stream, *path, bits=30) + (stream != Stream.TRAINING)

@@ -34,8 +34,8 @@ class Imitating(AlgorithmSettings):
     def resolved(self, task: "TaskFacts") -> Self:
         return self.model_copy(update={"student": self.student.resolved(task)})
 
-    def student_problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
-        for error in self.student.problems(task, steps):
+    def as_students(self, errors: Iterator[SettingError]) -> Iterator[SettingError]:
+        for error in errors:
             yield SettingError(f"student.{error.key}", str(error))
 
     def user_classes(self) -> dict[str, str]:
@@ -45,19 +45,15 @@ class Imitating(AlgorithmSettings):
         return False
 
 
-class Cloning(Imitating):
+class ForStudent(Imitating):
+    """Trains the policy of another algorithm, of which it takes only the shape."""
+
     student: Student = Field(
         "ppo",
         validate_default=True,
         description="The algorithm whose policy is trained: its `name`, and its `policy`, `use_sde` and "
         "`policy_kwargs`. Default: that of the policy that this starts from, or of the next stage, or `ppo`.",
     )
-    batch_size: BatchSize = 32
-    learning_rate: LearningRate = 1e-3
-    ent_weight: NonNegative = Field(1e-3, description="Weight of the entropy bonus, where the policy has an entropy.")
-    l2_weight: NonNegative = Field(0.0, description="Weight of half the squared size of the parameters.")
-
-    needs_imitation = True
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -77,15 +73,27 @@ class Cloning(Imitating):
 
     def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
         student: Any = self.student
-        if not student.clonable:
-            fitting = "ppo, a2c, sac, tqc, td3, ddpg and dqn can, among others"
-            yield SettingError("student", f"a policy of {student.name} cannot be cloned. Those of {fitting}.")
-            return
-        yield from self.student_problems(task, 10**12)
+        yield from self.as_students(student.shape_problems(task))
         unused = student.model_fields_set - {*POLICY_KEYS}
         unused |= {f"policy_kwargs.{key}" for key in NOT_ARCHITECTURE if getattr(student.policy_kwargs, key, None)}
         for key in sorted(unused):
             yield SettingError(f"student.{key}", f"has no effect: {self.name} takes only the shape of the policy.")
+
+
+class Cloning(ForStudent):
+    batch_size: BatchSize = 32
+    learning_rate: LearningRate = 1e-3
+    ent_weight: NonNegative = Field(1e-3, description="Weight of the entropy bonus, where the policy has an entropy.")
+    l2_weight: NonNegative = Field(0.0, description="Weight of half the squared size of the parameters.")
+
+    needs_imitation = True
+
+    def problems(self, task: "TaskFacts", steps: int) -> Iterator[SettingError]:
+        if self.student.clonable:
+            yield from super().problems(task, steps)
+        else:
+            fitting = "ppo, a2c, sac, tqc, td3, ddpg and dqn can, among others"
+            yield SettingError("student", f"a policy of {self.student.name} cannot be cloned. Those of {fitting}.")
 
     def update_size(self, task: "TaskFacts") -> int:
         return self.student.model_copy(update={"batch_size": self.batch_size}).update_size(task) // 2
@@ -166,7 +174,7 @@ class SQIL(Imitating):
                 "student", f"must have a replay buffer, as dqn and sac do, and {self.acting.name} has none."
             )
             return
-        yield from self.student_problems(task, steps)
+        yield from self.as_students(student.problems(task, steps))
         if student.her or student.n_steps > 1:
             key = "her" if student.her else "n_steps"
             yield SettingError(f"student.{key}", "cannot be applied to the demonstrated half of a minibatch.")

@@ -42,19 +42,44 @@ class Actor(torch.nn.Module):
         """Of each float32 row of actions, and the entropy if it has a closed form. See `has_density` and `clonable`."""
         raise NotImplementedError
 
+    def episode_log_prob(self, observation: Any, action: torch.Tensor, times: torch.Tensor) -> torch.Tensor:
+        """As `log_prob`, for rows that are episodes end to end, each with its step's number."""
+        raise NotImplementedError
+
+    def shown(self, observations: dict[str, np.ndarray]) -> Tensors:
+        """The first memory, given a demonstration's prepared observations. See `takes_demonstration`."""
+        raise NotImplementedError
+
+    def example(self, hidden_state: np.ndarray) -> Tensors:
+        """The same, from a demonstration that it has kept of the episode's task."""
+        raise NotImplementedError
+
     def draw(self, figure: Any, env: Any) -> None:
         """Optional: pictures the policy on a Matplotlib figure, for `eval --plot`. `env` is the bare environment."""
         raise NotImplementedError
 
 
-class TableActor(Actor):
-    """An actor whose buffers get their shapes in training, as a plan's do. Loading gives them the saved ones."""
+def point_finder(actor: Actor) -> Any:
+    """Its first module with `feature_points(images)`, which gives places from -1 to 1 in pictures from 0 to 1."""
+    return next((module for module in actor.modules() if hasattr(module, "feature_points")), None)
+
+
+class Resizing(torch.nn.Module):
+    """Its buffers get their shapes in training, as a plan's do. Loading gives them the saved ones."""
+
+    def keep(self, dtype: torch.dtype = torch.float32, **arrays: Any) -> None:
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.tensor(np.ascontiguousarray(array), dtype=dtype))
 
     def _load_from_state_dict(self, state_dict: Tensors, prefix: str, *others: Any) -> None:
         for name, buffer in self._buffers.items():
             if buffer is not None and prefix + name in state_dict:
                 self._buffers[name] = buffer.new_empty(state_dict[prefix + name].shape)
         super()._load_from_state_dict(state_dict, prefix, *others)
+
+
+class TableActor(Resizing, Actor):
+    """An actor with such buffers."""
 
 
 class Term(NamedTuple):

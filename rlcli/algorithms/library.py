@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
+from rlcli.algorithms.extractors import extractor_problems, is_installed
 from rlcli.algorithms.networks import NOT_ARCHITECTURE, Network
 from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.errors import SettingError
@@ -35,6 +36,7 @@ class LibrarySettings(AlgorithmSettings):
     learning_rate: LearningRate = 3e-4
     policy_kwargs: Network
 
+    hidden_state = "passed over"
     # The policy for vectors, images and Dicts. None where the algorithm has none.
     policies: ClassVar[tuple[str, str | None, str | None]] = ("MlpPolicy", "CnnPolicy", "MultiInputPolicy")
     default_layers: ClassVar[Any] = [64, 64]
@@ -67,6 +69,8 @@ class LibrarySettings(AlgorithmSettings):
             yield SettingError("name", f"{self.name} has no network for {kind}. Choose another algorithm.")
         elif observations.keyed != (self.policy == dicts) or (self.policy == images and not observations.has_images):
             yield SettingError("policy", f"{self.policy} does not fit {observations.raw}. Leave it out.")
+        elif is_installed(self.policy_kwargs):
+            yield from extractor_problems(self.policy_kwargs, task)
         elif not self.user_classes():
             takes = {images: "features_dim", dicts: "cnn_output_dim"}.get(self.policy)
             for key, value in (getattr(self.policy_kwargs, "features_extractor_kwargs", None) or {}).items():
@@ -83,7 +87,11 @@ class LibrarySettings(AlgorithmSettings):
 
     def user_classes(self) -> dict[str, str]:
         dotted = getattr(self.policy_kwargs, "features_extractor_class", None)
-        return {"policy_kwargs.features_extractor_class": dotted} if dotted else {}
+        return (
+            {"policy_kwargs.features_extractor_class": dotted}
+            if dotted and not is_installed(self.policy_kwargs)
+            else {}
+        )
 
     def architecture(self) -> dict[str, Any]:
         shaping = self.model_dump(include={"policy", "use_sde"})

@@ -85,7 +85,8 @@ class Network(Settings):
 
 class TrainedNetwork(Network):
     features_extractor_class: str | None = Field(
-        None, description="`module.Class` of an SB3 features extractor from `imports`. Default: the policy's own."
+        None,
+        description="`spatial_softmax`, or `module.Class` of an SB3 extractor from `imports`. Default: SB3's.",
     )
     features_extractor_kwargs: dict[str, Any] | None = Field(
         None, description="Its arguments: `features_dim` for CnnPolicy, `cnn_output_dim` for MultiInputPolicy."

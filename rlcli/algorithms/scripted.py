@@ -25,6 +25,7 @@ class Scripted(AlgorithmSettings):
 
     learner = "rlcli.algorithms.script_actor:ScriptLearner"
     takes_reward = False
+    hidden_state = "read"
     export_obstacle = "it is a Python script"
 
     @property

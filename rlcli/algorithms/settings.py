@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from rlcli.errors import SettingError
 from rlcli.recipe.fields import Settings
@@ -34,6 +34,12 @@ class AlgorithmSettings(Settings):
     # Whether the actor has `log_prob`: as a true density, which some rewards need, or at least as a loss to clone by.
     has_density: ClassVar[bool] = False
     clonable: ClassVar[bool] = False
+    # Whether the actor has `episode_log_prob` in their place, which serves rewards that see whole episodes.
+    has_episode_density: ClassVar[bool] = False
+    # Whether the trained policy is shown one demonstration of what to do, through its actor's `shown` and `example`.
+    takes_demonstration: ClassVar[bool] = False
+    # What the actor does with the observation's part `hidden_state`. Only a teacher may read it.
+    hidden_state: ClassVar[Literal["refused", "passed over", "read"]] = "refused"
     # Whether it is an SB3Learner whose policy has SB3's critic beside the actor, which can be told the drawn values.
     has_separate_critic: ClassVar[bool] = False
     # What the learner learns from. One that takes no reward is paid zeros.
@@ -107,9 +113,18 @@ class AlgorithmSettings(Settings):
         """Every reason why these settings cannot train on the task."""
         yield from ()
 
+    def shape_problems(self, task: "TaskFacts") -> Iterator[SettingError]:
+        """Those that remain where another algorithm trains its policy."""
+        yield from self.problems(task, 10**12)
+
     def replays(self, task: "TaskFacts") -> bool:
         """Whether it learns from a step again in later updates."""
         return self.checkpoint_bytes(task, 1) > 0
+
+    def is_paid_entropy(self, task: "TaskFacts") -> bool:
+        """Whether a maximum-entropy reward adds the policy's entropy by default."""
+        # In a replayed step, -log pi would pay most for whatever the policy has stopped doing.
+        return not self.replays(task)
 
     def reward_obstacle(self, task: "TaskFacts", changes: bool) -> SettingError | None:
         """Why a recipe's own reward, or one that `changes` in training, would not reach the learner's loss."""

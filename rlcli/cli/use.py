@@ -20,6 +20,10 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Film the first two episodes, or all --episodes: .mp4 or .gif.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show the episodes in a window.")] = False,
+    points: Annotated[bool, typer.Option("--points", help="Mark the policy's feature points in the film.")] = False,
+    demonstration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="One episode, which shows a one_shot policy what to do.")
+    ] = None,
     draws: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each episode's drawn values and return: .csv.")
     ] = None,
@@ -53,6 +57,8 @@ def evaluate(
             stage=stage,
             video=video,
             watch=watch,
+            points=points,
+            demonstration=demonstration,
             draws=draws,
             map=axes or (),
             plot=plot,

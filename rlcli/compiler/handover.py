@@ -17,7 +17,7 @@ def make_card(stage: Stage, learned: RewardCard | None, task: TaskFacts) -> Poli
     # Without paths, since a file's path may change while the run does not.
     paid = {"name": trainer.name} if not trainer.takes_reward else None
     if not stage.reward.is_the_tasks_own:
-        paid = stage.reward.model_dump(mode="json", exclude={"pairs", "source"})
+        paid = stage.reward.model_dump(mode="json", exclude={"pairs", "source", "image"})
     return PolicyCard(
         stage=stage.name,
         step=0,

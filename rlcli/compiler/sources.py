@@ -65,7 +65,9 @@ def fitted_reward(
         path = _path_of(index)
         for error in part.problems(task, algorithm):
             checker.refuse_setting(document, path, error)
-        if part.needs_density and not algorithm.has_density:
+        if part.needs_density and not (
+            algorithm.has_density or (algorithm.has_episode_density and part.whole_episodes)
+        ):
             cause = f"needs the probability of an action given the observation alone, which this {algorithm.name} lacks"
             checker.refuse(document, path, f"{part.name} {cause}. ppo, trpo and sac have it, with no LSTM.")
         if index and part.reads_task_reward() and reward.uses_demonstrations():
@@ -122,7 +124,7 @@ def find_sources(
         if isinstance(reward, SavedReward):
             found["saved"], found["reward_card"] = _find_saved(reward.source, task, earlier, checker)
         elif reward.is_saved:
-            settings = reward.model_dump(mode="json", exclude={"bonuses", "pairs"})
+            settings = reward.model_dump(mode="json", exclude={"bonuses", "pairs", "image"})
             found["reward_card"] = RewardCard(settings=settings, gamma=getattr(algorithm, "gamma", 1.0))
         if pairs := getattr(reward, "pairs", None):
             found["pairs"] = _read_pairs(Path(pairs), found, reward.fragment)  # type: ignore[attr-defined]

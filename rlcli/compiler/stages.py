@@ -11,6 +11,7 @@ from rlcli.compiler.handover import handover_problems, inherit, make_card
 from rlcli.compiler.sources import Sources, checked_reward, find_sources, fitted_reward, refuse_idle_parts
 from rlcli.compiler.varying import refuse_misfits, varies_alike
 from rlcli.environments.facts import TaskFacts
+from rlcli.environments.formats import HIDDEN
 from rlcli.environments.randomization.ranges import Match
 from rlcli.policies.card import PolicyCard
 from rlcli.recipe.demonstrations import EXPERT_EPISODES
@@ -86,7 +87,7 @@ def compile_stage(
     if not task or not algorithm:
         return None
 
-    algorithm = algorithm.resolved(task)
+    algorithm, task = algorithm.resolved(task), replace(task, inherits=policy is not None)
     if not algorithm.scales_rewards:
         unscaled = task.settings.normalize.model_copy(update={"rewards": False})
         task = replace(task, settings=task.settings.model_copy(update={"normalize": unscaled}))
@@ -162,6 +163,10 @@ def _check_fit(document: Document, checker: Checker, algorithm: AlgorithmSetting
             key = "name" if part is algorithm else "student"
             checker.refuse(document, ["algorithm", key], f"{message} ppo takes any kind.")
             return
+    if HIDDEN in task.observations.parts and algorithm.acting.hidden_state == "refused":
+        checker.refuse(
+            document, ["algorithm", "name"], f"a policy of {algorithm.acting.name} would need the hidden state."
+        )
     if algorithm.masked and not task.has_action_masks:
         checker.refuse(document, ["algorithm", "name"], f"{name} needs an environment with `action_masks()`.")
     for error in algorithm.problems(task, steps):

@@ -15,7 +15,7 @@ from rlcli.environments.randomization.curriculum import Curriculum
 from rlcli.environments.task import Episode, Observation, Task, environment_failure
 from rlcli.environments.together import together
 from rlcli.errors import FOREIGN_ERRORS, RunError
-from rlcli.seeding import Stream, episode_seed
+from rlcli.seeding import Stream, condition_seed, episode_seed
 
 _ALL = slice(None)
 
@@ -27,8 +27,10 @@ class Batch(VecEnv):
     where an episode ended and a new one began. Neither is normalized.
     """
 
-    def __init__(self, tasks: list[Task], seed: int, stage: int, threads: int = 1) -> None:
-        self.tasks, self.run_seed, self.stage = tasks, seed, stage
+    def __init__(
+        self, tasks: list[Task], seed: int, stage: int, threads: int = 1, conditions: int | None = None
+    ) -> None:
+        self.tasks, self.run_seed, self.stage, self.conditions = tasks, seed, stage, conditions
         self.observation_format, self.action_format = tasks[0].observations, tasks[0].actions
         self._telling = [task.randomized for task in tasks if task.randomized and len(task.randomized.told)]
         if self._telling:
@@ -74,6 +76,8 @@ class Batch(VecEnv):
                 return self.tasks[index].next_life()
             self._started[index] += 1
             seed = episode_seed(self.run_seed, Stream.TRAINING, self.stage, index, self._started[index])
+            if self.conditions:
+                seed = condition_seed((self._started[index] - 1) * self.num_envs + index, self.conditions)
             if self.curriculum and (randomized := self.tasks[index].randomized):
                 randomized.reach = self.curriculum.reach.copy()
             return self.tasks[index].reset(seed)

@@ -46,6 +46,8 @@ class TaskFacts:
     imports: Imports = field(compare=False, repr=False)
     # Whether the stage carries on with the experience of the one before.
     carries_on: bool = False
+    # Whether it starts from a trained policy.
+    inherits: bool = False
 
     @property
     def n_envs(self) -> int:

@@ -10,6 +10,8 @@ from gymnasium import spaces
 from rlcli.errors import SettingError
 
 PLAIN = "obs"
+# A part with this key is for rewards and for training. No policy is shown it.
+HIDDEN = "hidden_state"
 # A bound this large stands for "none": scaling actions to it overflows, or leaves no useful resolution.
 LARGEST_ACTION_BOUND = 1e6
 _SUPPORTED = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -101,6 +103,12 @@ class ObservationFormat:
     @property
     def vector_size(self) -> int:
         return sum(spaces.flatdim(part.space(self.frame_stack)) for part in self.parts.values() if not part.is_image)
+
+    def visible(self) -> "ObservationFormat":
+        if HIDDEN not in self.parts:
+            return self
+        members = [(key, part.raw) for key, part in self.parts.items() if key != HIDDEN]
+        return ObservationFormat(spaces.Dict(members), self.frame_stack)
 
     def space(self) -> spaces.Space[Any]:
         members = {key: part.space(self.frame_stack) for key, part in self.parts.items()}

@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from rlcli.environments.formats import HIDDEN
 from rlcli.errors import RunError, SettingError, listing
 from rlcli.recipe.environment import Environment, Observe
 from rlcli.video.cameras import RenderCamera, find_simulation, maze_side
@@ -56,8 +57,10 @@ class Pixels(gym.ObservationWrapper[Any, Any, Any]):
         members: dict[str, Any] = {"pixels": spaces.Box(0, 255, (*observe.pixels.size, 3), np.uint8)}
         if observe.joints:
             members["joints"] = spaces.Box(-np.inf, np.inf, (2 * len(self._positions),))
-        if observe.state:
-            own = env.observation_space
+        own = env.observation_space
+        if observe.state == "hidden":
+            members[HIDDEN] = spaces.flatten_space(own)
+        elif observe.state:
             members |= dict(own.spaces) if isinstance(own, spaces.Dict) else {"state": own}
         self.observation_space = spaces.Dict(list(members.items())) if len(members) > 1 else members["pixels"]
 
@@ -84,7 +87,9 @@ class Pixels(gym.ObservationWrapper[Any, Any, Any]):
             parts["joints"] = np.concatenate(
                 [data.qpos[self._positions], data.qvel[self._velocities]], dtype=np.float32
             )
-        if self.observe.state:
+        if self.observe.state == "hidden":
+            parts[HIDDEN] = spaces.flatten(self.env.observation_space, observation)
+        elif self.observe.state:
             parts |= observation if isinstance(observation, dict) else {"state": observation}
         return parts if len(parts) > 1 else parts["pixels"]
 

@@ -1,5 +1,7 @@
 """The public names for declaring an algorithm, a reward or a bonus. Importing them does not import torch."""
 
+from rlcli.algorithms.extractors import ExtractorSettings, extractor_of, extractor_problems, is_installed
+from rlcli.algorithms.imitating import ForStudent
 from rlcli.algorithms.library import BatchSize, Gamma, LearningRate, LibrarySettings
 from rlcli.algorithms.networks import ActorCriticNetwork, Layers
 from rlcli.algorithms.offered import as_data, from_data
@@ -7,6 +9,7 @@ from rlcli.algorithms.on_policy import A2C, PPO, GaeLambda, OnPolicySettings
 from rlcli.algorithms.settings import AlgorithmSettings
 from rlcli.demonstrations.episodes import Demonstrations
 from rlcli.environments.facts import TaskFacts
+from rlcli.environments.formats import HIDDEN
 from rlcli.errors import GaveUp, InputError, RunError, SettingError
 from rlcli.machine import total_memory
 from rlcli.recipe.expressions import Expression, names_in
@@ -32,6 +35,7 @@ from rlcli.tasks.offers import Model, Script
 
 __all__ = [
     "A2C",
+    "HIDDEN",
     "PPO",
     "ActorCriticNetwork",
     "AlgorithmSettings",
@@ -41,6 +45,8 @@ __all__ = [
     "Demonstrations",
     "Every",
     "Expression",
+    "ExtractorSettings",
+    "ForStudent",
     "Fraction",
     "GaeLambda",
     "Gamma",
@@ -67,8 +73,11 @@ __all__ = [
     "TaskFacts",
     "Width",
     "as_data",
+    "extractor_of",
+    "extractor_problems",
     "formulas",
     "from_data",
+    "is_installed",
     "names_in",
     "register_algorithm",
     "register_bonus",

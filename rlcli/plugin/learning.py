@@ -3,7 +3,7 @@
 from rlcli.algorithms.densities import bounded_normal
 from rlcli.algorithms.fast.model import within_bounds
 from rlcli.algorithms.fast.rollouts import FastRollouts
-from rlcli.algorithms.learner import Actor, Blueprint, Learner, Ring, Setup, TableActor, Term
+from rlcli.algorithms.learner import Actor, Blueprint, Learner, Resizing, Ring, Setup, TableActor, Term, point_finder
 from rlcli.algorithms.sb3.actors import SB3Actor
 from rlcli.algorithms.sb3.base import SB3Learner
 from rlcli.demonstrations.fragments import Drawn, Fragments
@@ -11,6 +11,7 @@ from rlcli.demonstrations.transitions import Demonstrated, Transitions, in_block
 from rlcli.engine.choice import Engine
 from rlcli.engine.collector import Rollout, collect, transitions
 from rlcli.engine.optimizer import Optimizer, adam
+from rlcli.environments.normalization import as_policy_input
 from rlcli.imitation_library import imitation
 from rlcli.rewards.fitting import FittedReward
 from rlcli.rewards.model import Memory, RewardModel, RewardSetup, Verdict, Visits
@@ -29,6 +30,7 @@ __all__ = [
     "Learner",
     "Memory",
     "Optimizer",
+    "Resizing",
     "RewardBlueprint",
     "RewardModel",
     "RewardNetwork",
@@ -44,10 +46,12 @@ __all__ = [
     "Verdict",
     "Visits",
     "adam",
+    "as_policy_input",
     "bounded_normal",
     "collect",
     "imitation",
     "in_blocks",
+    "point_finder",
     "transitions",
     "within_bounds",
 ]

@@ -17,7 +17,11 @@ class PolicyGraph(torch.nn.Module):
     def __init__(self, snapshot: Snapshot, imports: Imports) -> None:
         super().__init__()
         blueprint, card = snapshot.blueprint(imports), snapshot.card
-        self.settings, self.observations, self.actions = blueprint.settings, card.observations, card.actions
+        self.settings, self.actions = blueprint.settings, card.actions
+        self.observations = card.observations if self.settings.hidden_state == "read" else card.observations.visible()
+        # The actor passes over a hidden part, and expects only its key.
+        hidden = card.observations.parts.keys() - self.observations.parts.keys()
+        self.blank = {key: torch.zeros(1, *card.observations.parts[key].shape) for key in hidden}
         # Building draws first weights, which must not disturb the caller's generator.
         with torch.random.fork_rng(devices=[]):
             self.actor = self.settings.load_learner().build_actor(blueprint)
@@ -28,7 +32,7 @@ class PolicyGraph(torch.nn.Module):
         self.eval().requires_grad_(False)
         self.clip = card.normalize.clip_observations
         self.mean, self.deviation = {}, {}
-        for key in normalized_keys(card.normalize, card.observations):
+        for key in normalized_keys(card.normalize, self.observations):
             self.mean[key] = _floats(snapshot.statistics[f"observations.{key}.mean"])
             self.deviation[key] = _floats(np.sqrt(snapshot.statistics[f"observations.{key}.var"] + EPSILON))
         self.starts = {key: _floats(part.start) for key, part in self.observations.parts.items()}
@@ -48,7 +52,7 @@ class PolicyGraph(torch.nn.Module):
     def forward(
         self, observation: Tensors, state: Tensors, mask: torch.Tensor | None, deterministic: bool
     ) -> tuple[torch.Tensor, Tensors]:
-        memory, frames, inputs = dict(state), {}, {}
+        memory, frames, inputs = dict(state), {}, dict(self.blank)
         for key, part in self.observations.parts.items():
             value = part.prepare(observation[key], self.starts[key])
             if self.observations.frame_stack > 1:

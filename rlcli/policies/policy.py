@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from rlcli.engine.compiled import Compiled, in_torch
-from rlcli.environments.formats import all_finite
+from rlcli.environments.formats import HIDDEN, all_finite
 from rlcli.errors import InputError, RunError, failed
 from rlcli.policies.graph import PolicyGraph
 from rlcli.policies.snapshot import Snapshot
@@ -20,12 +20,13 @@ class Policy:
     def __init__(self, snapshot: Snapshot, imports: Imports) -> None:
         self.card = snapshot.card
         self.graph = PolicyGraph(snapshot, imports)
-        self._observations, self._actions = self.card.observations, self.card.actions
+        self._observations, self._actions = self.graph.observations, self.card.actions
         self.observation_space, self.action_space = self._observations.raw, self._actions.raw
         self._shapes = [part.raw.shape for part in self._observations.parts.values()]
         self._choices = {key: part.raw for key, part in self._observations.parts.items() if "Discrete" in part.kind}
         self._blank = {name: zeros.numpy() for name, zeros in self.graph.initial_state().items()}
         self.memory: list[np.ndarray] = []
+        self._is_shown = False
         self.masked: bool = self.graph.settings.masked
         ways = (True, False) if self.graph.actor.compilable else ()
         self._compiled = {way: Compiled(partial(self._forward, way)) for way in ways}
@@ -36,9 +37,18 @@ class Policy:
         """Forgets the episode so far. Call it after `env.reset` if the policy has any memory, or is a mixture."""
         self.memory = []
 
-    def predict(self, observation: Any, *, deterministic: bool = True, action_mask: Any = None) -> Any:
-        """The action for one observation, or a batch of actions for a batch."""
+    def predict(
+        self, observation: Any, *, deterministic: bool = True, action_mask: Any = None, demonstration: Any = None
+    ) -> Any:
+        """The action for one observation, or a batch of actions for a batch.
+
+        A one-shot policy takes the observations of a `demonstration`, as a batch, and keeps it until the next.
+        """
         settings = self.graph.settings
+        if demonstration is not None:
+            self.show(self._as_batch(demonstration)[0])
+        elif settings.takes_demonstration and not self._is_shown:
+            raise InputError("This policy does what a demonstration shows. Give its observations as `demonstration`.")
         if not deterministic and not settings.stochastic:
             raise InputError(f"A policy trained by {settings.name} is deterministic, and cannot sample.")
         if settings.masked != (action_mask is not None):
@@ -51,6 +61,18 @@ class Policy:
         if not single:
             return actions
         return actions[0] if actions.ndim > 1 else actions.item()
+
+    def show(self, observations: dict[str, np.ndarray]) -> None:
+        if not self.graph.settings.takes_demonstration:
+            raise InputError(f"A policy trained by {self.card.trainer} takes no demonstration. One by one_shot does.")
+        parts = {
+            key: part.prepare(observations[key].astype(np.float32)) for key, part in self._observations.parts.items()
+        }
+        self._begin_with(self.graph.actor.shown(parts))
+        self._is_shown = True
+
+    def _begin_with(self, memory: dict[str, torch.Tensor]) -> None:
+        self._blank, self.memory = {name: first.numpy() for name, first in memory.items()}, []
 
     def _as_batch(self, observation: Any) -> tuple[dict[str, np.ndarray], bool]:
         """Also says whether it was a single observation."""
@@ -81,7 +103,14 @@ class Policy:
         """As `predict`, for a batch that is already split into parts and known to fit."""
         if self._members:
             return self._act_as_a_member(observations, mask, deterministic)
-        parts = list(observations.values())
+        if (
+            not self.memory
+            and not self._is_shown
+            and HIDDEN in observations
+            and self.graph.settings.takes_demonstration
+        ):
+            self._begin_with(self.graph.actor.example(observations[HIDDEN][0]))
+        parts = [observations[key] for key in self._observations.parts]
         size = len(parts[0])
         if self._blank and not self.memory:
             self.memory = [zeros.repeat(size, 0) for zeros in self._blank.values()]

@@ -16,7 +16,7 @@ Exported = Callable[[dict[str, np.ndarray], np.ndarray | None, bool], np.ndarray
 def probe_observations(policy: Policy, random: np.random.Generator, size: int) -> dict[str, np.ndarray]:
     """Spread as in training where the policy knows that spread, and otherwise drawn from the space."""
     observations = {}
-    for key, part in policy.card.observations.parts.items():
+    for key, part in policy.graph.observations.parts.items():
         if key in policy.graph.mean:
             mean, deviation = (
                 known[key][-part.shape[0] :].numpy() for known in (policy.graph.mean, policy.graph.deviation)

@@ -11,7 +11,7 @@ import numpy as np
 from stable_baselines3.common.preprocessing import is_image_space_channels_first
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from rlcli.environments.formats import with_plain_sizes
+from rlcli.environments.formats import HIDDEN, with_plain_sizes
 from rlcli.environments.normalization import load_statistics, normalizing
 from rlcli.errors import InputError
 from rlcli.policies.card import PolicyCard
@@ -33,6 +33,8 @@ def normalizer_path(path: Path) -> Path:
 def _obstacle(card: PolicyCard) -> str | None:
     """What this policy does that an SB3 model has no place for."""
     parts = card.observations.parts.values()
+    if HIDDEN in card.observations.parts:
+        return "was trained beside a hidden state"
     if card.frame_stack > 1:
         return "stacks frames"
     if np.any(card.actions.start) or any(part.offset for part in parts):
@@ -55,7 +57,8 @@ def _obstacle(card: PolicyCard) -> str | None:
 def export_stock(snapshot: Snapshot, imports: Imports, path: Path) -> dict[str, Any]:
     """Writes the model at `path`, and its VecNormalize, if it has one, at `normalizer_path`."""
     card, blueprint = snapshot.card, snapshot.blueprint(imports)
-    own_classes = ", ".join(blueprint.settings.user_classes().values())
+    own_classes = getattr(getattr(blueprint.settings, "policy_kwargs", None), "features_extractor_class", None)
+    own_classes = own_classes or ", ".join(blueprint.settings.user_classes().values())
     if obstacle := f"uses {own_classes}" if own_classes else _obstacle(card):
         raise InputError(f"This policy {obstacle}, which an SB3 zip cannot hold. Export .onnx or .pt2.")
     bare = DummyVecEnv([lambda: _Spaces(card)])

@@ -81,7 +81,9 @@ class Observe(Settings):
 
     pixels: Pixels = Field(description="The picture.")
     joints: bool = Field(False, description="Adds the positions and then the velocities of the driven joints.")
-    state: bool = Field(False, description="Adds the task's own observation.")
+    state: Literal[False, True, "hidden"] = Field(
+        False, description="Adds the task's own observation. If `hidden`, only rewards and training see it."
+    )
 
     short_form = "string"
 
@@ -102,6 +104,9 @@ class Environment(Declared, _Registered):
     kwargs: dict[str, Any] = Field({}, description="Arguments of the environment's constructor.")
     n_envs: Count = Field(1, le=4096, description="Copies that collect experience side by side.")
     max_episode_steps: Count | None = Field(None, description="Time limit of an episode. Default: the task's own.")
+    conditions: Annotated[Count, Field(le=100_000)] | None = unless_given(
+        "Episodes start in turn from only this many fixed seeds, in evaluation too. Default: a new seed for each."
+    )
     normalize: Normalize = Field(
         Normalize.model_construct(observations=False, rewards=False),
         description="Running normalization of observations and rewards. Off by default.",
@@ -136,7 +141,7 @@ class Environment(Declared, _Registered):
             raise ValueError(f"a task on a `model` takes no `{'kwargs' if self.kwargs else 'atari'}`.")
         if self.model is not None and not self.rewards:
             raise ValueError("a task on a `model` needs `rewards`. `rlcli new --model FILE` writes a first recipe.")
-        shows_state = not self.observe or self.observe.state
+        shows_state = not self.observe or bool(self.observe.state)
         if self.model is not None and shows_state != bool(self.observations):
             unseen = "`observations` would go unseen. Add `state: true` to `observe`, or leave them out."
             raise ValueError("a task on a `model` needs `observations`." if shows_state else unseen)

@@ -66,7 +66,7 @@ def _anchored(value: Any, folder: Path, path: KeyPath) -> Any:
     is_path = (
         tuple(path) == ("init",)
         or (tuple(path) == ("imports",) and value.endswith(".py"))
-        or tuple(path[-2:]) in (("demonstrations", "path"), ("reward", "pairs"))
+        or tuple(path[-2:]) in (("demonstrations", "path"), ("reward", "pairs"), ("reward", "image"))
         # These may also be a bundled recipe, an id, or a stage.
         or (
             tuple(path[-2:]) in (("demonstrations", "expert"), ("demonstrations", "minari"), ("reward", "from"))

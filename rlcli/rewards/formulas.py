@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlcli.demonstrations.transitions import Transitions
-from rlcli.environments.formats import ActionFormat, ObservationFormat
+from rlcli.environments.formats import PLAIN, ActionFormat, ObservationFormat
 from rlcli.errors import RunError
 from rlcli.recipe.expressions import Values, compute, compute_entries, explained
 
@@ -20,9 +20,10 @@ def _steps_last(batch: np.ndarray) -> np.ndarray:
 
 
 def observed(observations: dict[str, np.ndarray], form: ObservationFormat) -> Any:
-    """The newest frame."""
-    parts = form.parts.items()
-    return form.join({key: _steps_last(part.restore(observations[key][:, -part.shape[0] :])) for key, part in parts})
+    """The newest frame. Where a planner imagines steps, an image is missing."""
+    parts = [(key, part) for key, part in form.parts.items() if observations[key].ndim > len(part.shape)]
+    found = {key: _steps_last(part.restore(observations[key][:, -part.shape[0] :])) for key, part in parts}
+    return found if form.keyed else found.get(PLAIN)
 
 
 def variables(steps: Transitions, observations: ObservationFormat, actions: ActionFormat) -> dict[str, Any]:
@@ -44,6 +45,11 @@ def finite(expression: str, values: Values, count: int) -> np.ndarray:
 
 def reads_reward(expression: str) -> bool:
     return bool(re.search(r"""(?<!['"])\breward\b""", expression))
+
+
+def reads_part(expression: str, keys: Sequence[str], form: ObservationFormat) -> bool:
+    pattern = "|".join(f"""['"]{re.escape(key)}['"]""" for key in keys) if form.keyed else r"\b(next_)?obs\b"
+    return bool(re.search(pattern, expression))
 
 
 def blank_step(observations: ObservationFormat, actions: ActionFormat) -> Transitions:

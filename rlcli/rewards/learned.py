@@ -53,8 +53,7 @@ class MaximumEntropyReward(LearnedReward):
     needs_density = True
 
     def resolved(self, task: "TaskFacts", algorithm: AlgorithmSettings, steps: int) -> Self:
-        # In a replayed step, -log pi would pay most for whatever the policy has stopped doing.
-        entropy = float(not algorithm.replays(task)) if self.entropy is None else self.entropy
+        entropy = float(algorithm.is_paid_entropy(task)) if self.entropy is None else self.entropy
         return super().resolved(task, algorithm, steps).model_copy(update={"entropy": entropy})
 
 

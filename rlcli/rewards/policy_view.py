@@ -10,8 +10,9 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
-from rlcli.algorithms.learner import Actor, Learner
+from rlcli.algorithms.learner import Actor, Learner, point_finder
 from rlcli.demonstrations.transitions import Transitions, in_blocks
+from rlcli.engine.compiled import in_torch
 from rlcli.environments.formats import PLAIN
 from rlcli.environments.normalization import as_policy_input, statistics
 
@@ -38,12 +39,23 @@ class PolicyView:
             actor = self._learner.build_actor(self._learner.setup.blueprint).to(self._engine.device)
         return actor, self._engine.compile(partial(_log_probs, actor))
 
-    def log_probs(self, steps: Transitions, frozen: dict[str, Any] | None = None) -> np.ndarray:
-        """Of each row's action, now or under an earlier policy. Box actions count as scaled to [-1, 1]."""
-        function, moments = self._now, None
+    def point_finder(self) -> Any:
+        return point_finder(self._learner.actor)
+
+    def log_probs(
+        self, steps: Transitions, frozen: dict[str, Any] | None = None, times: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Of each row's action, now or under an earlier policy. Box actions count as scaled to [-1, 1].
+
+        Where the rows are episodes end to end, `times` gives each one's step.
+        """
+        actor, function, moments = self._learner.actor, self._now, None
         if frozen:
             (actor, function), moments = self._stand_in, frozen["statistics"]
             actor.load_state_dict(frozen["weights"])
+        if self._learner.setup.blueprint.settings.has_episode_density:
+            inputs = as_policy_input(steps.observations, self._env, moments)
+            return in_torch(torch.no_grad()(actor.episode_log_prob), "cpu", inputs, steps.actions, times)
         # The learner's own policy takes a Dict if its critic is told the draws.
         space = self._learner.setup.blueprint.observation_space if frozen else self._env.observation_space
 

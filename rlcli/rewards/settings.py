@@ -52,6 +52,11 @@ class RewardPart(Settings):
         """Every reason why it cannot pay this algorithm on this task."""
         yield from ()
 
+    @property
+    def takes_points(self) -> bool:
+        """Whether it reads an image through the policy's feature points, and so can be given those in its place."""
+        return False
+
     def reads_task_reward(self) -> bool:
         """If not, it is shown zeros."""
         return False

@@ -19,7 +19,7 @@ from rlcli.runs.comparison import RewardComparison
 from rlcli.runs.observer import Observer
 from rlcli.runs.randomness import isolated, seed_generators
 from rlcli.runs.scores import Score
-from rlcli.seeding import Stream, episode_seed
+from rlcli.seeding import Stream, condition_seed, episode_seed
 from rlcli.trust import Imports
 
 
@@ -101,18 +101,20 @@ class Player:
             for number in numbers:
                 if task.randomized and self.on_draws:
                     task.randomized.record = []
+                start = condition_seed(number, fixed) if (fixed := condition.environment.conditions) else None
                 try:
-                    episode = self.play(task, episode_seed(self.seed, self.stream, number), condition.cap)
+                    episode = self.play(task, episode_seed(self.seed, self.stream, number), condition.cap, start)
                 except FOREIGN_ERRORS as error:
                     raise environment_failure(error) from error
                 if self.on_draws:
                     self.on_draws(task.randomized.record if task.randomized else [(0, {})])
                 yield episode
 
-    def play(self, task: Task, seed: int, cap: int | None) -> Episode:
+    def play(self, task: Task, seed: int, cap: int | None, start: int | None = None) -> Episode:
+        """`start` is the seed of a fixed condition."""
         seed_generators(seed)
         self.policy.reset()
-        observation, masked = task.reset(seed), self.policy.masked
+        observation, masked = task.reset(seed if start is None else start), self.policy.masked
         while True:
             batch = {key: part[None] for key, part in observation.items()}
             action = self.policy.act(batch, task.action_mask() if masked else None, self.deterministic)[0]

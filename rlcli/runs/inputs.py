@@ -68,8 +68,9 @@ class Inputs:
             written["demonstrations"][key] = self._keep(source_path(shown), source_files(shown))
         if isinstance(sources.saved, Path):
             written["reward"]["from"] = self._keep(sources.saved)
-        if sources.pairs is not None:
-            written["reward"]["pairs"] = self._keep(Path(written["reward"]["pairs"]))
+        for key in ("pairs", "image"):
+            if file := written["reward"].get(key):
+                written["reward"][key] = self._keep(Path(file))
 
     def _keep(
         self, named: Path, members: list[Path] | None = None, top: Path | None = None, in_place: bool = False

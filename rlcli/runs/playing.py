@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from rlcli import files
+from rlcli.environments.facts import probe
 from rlcli.environments.formats import ObservationFormat
-from rlcli.errors import InputError
+from rlcli.errors import InputError, SettingError
+from rlcli.machine import total_memory
 from rlcli.policies.policy import Policy
 from rlcli.policies.reward import LearnedReward
 from rlcli.policies.snapshot import Snapshot
+from rlcli.recipe.demonstrations import DemonstrationSettings
 from rlcli.recipe.evaluation import MAIN_SCENARIO
 from rlcli.runs.draws import write_draws
 from rlcli.runs.episodes import Player, Transition
@@ -26,11 +29,29 @@ from rlcli.seeding import Stream
 FILMED_BY_DEFAULT = 2
 
 
-def _player(saved: SavedPolicy, trial: Trial, seed: int | None) -> Player:
+def _one_demonstration(file: Path, trial: Trial) -> dict[str, np.ndarray]:
+    from rlcli.demonstrations.reading import read_demonstrations
+
+    task = probe(next(iter(trial.conditions.values())).environment, trial.imports)
+    try:
+        visible = replace(task, observations=task.observations.visible())
+        episodes = read_demonstrations(
+            DemonstrationSettings(path=str(file)), visible, trust_code=False, memory=total_memory()
+        )
+    except SettingError as error:
+        raise InputError(f"--demonstration: {error}") from None
+    if len(episodes.lengths) != 1:
+        raise InputError(f"--demonstration takes one episode, and {file} has {len(episodes.lengths):,}.")
+    return episodes.observations
+
+
+def _player(saved: SavedPolicy, trial: Trial, seed: int | None, demonstration: Path | None = None) -> Player:
     snapshot = Snapshot.read(saved.file)
     policy, deterministic = Policy(snapshot, trial.imports), trial.evaluation.deterministic
     if not deterministic and not policy.graph.settings.stochastic:
         raise InputError(f"evaluation.deterministic: a policy trained by {policy.graph.settings.name} cannot sample.")
+    if demonstration:
+        policy.show(_one_demonstration(demonstration, trial))
     seed, reward = trial.seed if seed is None else seed, LearnedReward(snapshot) if snapshot.card.reward else None
     return Player(policy, trial.imports, seed, deterministic, saved.observer, reward=reward)
 
@@ -43,15 +64,18 @@ def evaluate(
     video: Path | None,
     watch: bool,
     draws: Path | None,
+    points: bool = False,
+    demonstration: Path | None = None,
 ) -> Result:
     """A film shows the first of the trial's conditions."""
-    player, count = _player(saved, trial, seed), episodes or trial.evaluation.episodes
+    player, count = _player(saved, trial, seed, demonstration), episodes or trial.evaluation.episodes
     filmed = count if episodes or watch else min(count, FILMED_BY_DEFAULT)
     screen: Any = nullcontext()
     if video or watch:
+        from rlcli.runs.overlay import PointMarks
         from rlcli.video.screens import filming
 
-        screen = filming(video, watch)
+        screen = filming(video, watch, PointMarks(player.policy) if points else None)
     drawn: dict[str, list[Any]] = {name: [] for name in trial.conditions}
     players = {name: replace(player, on_draws=drawn[name].append) if draws else player for name in drawn}
     (first, condition), *others = trial.conditions.items()

@@ -20,7 +20,7 @@ from rlcli.runs.episodes import Player, Transition, as_demonstrations
 from rlcli.runs.observer import Observer
 from rlcli.runs.randomness import isolated
 from rlcli.runs.trainee import Trainee
-from rlcli.seeding import Stream, derive_seed, episode_seed
+from rlcli.seeding import Stream, condition_seed, derive_seed, episode_seed
 
 
 class RoundsTrainee(Trainee):
@@ -92,7 +92,10 @@ class RoundsTrainee(Trainee):
         with isolated(threads=1):
             for number in range(episodes):
                 seed = episode_seed(self.seed, Stream.TRAINING, self.index, self.batch.num_envs, self.round, number)
-                self.batch.finished.append(player.play(task, seed, None if facts.max_episode_steps else EPISODE_CAP))
+                start = condition_seed(number, self.batch.conditions) if self.batch.conditions else None
+                self.batch.finished.append(
+                    player.play(task, seed, None if facts.max_episode_steps else EPISODE_CAP, start)
+                )
                 lengths.append(task.length)
         self.env.reset()
         played = Demonstrated(as_demonstrations(steps, lengths), facts.observations, facts.actions)

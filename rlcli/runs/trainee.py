@@ -53,7 +53,8 @@ class Trainee:
             cleanup.enter_context(closing(build_task(environment, pipeline.imports, plan.settings.randomization)))
             for _ in range(environment.n_envs)
         ]
-        self.batch = Batch(tasks, pipeline.header.seed, index, min(engine.threads, plan.task.stepping_threads))
+        threads = min(engine.threads, plan.task.stepping_threads)
+        self.batch = Batch(tasks, pipeline.header.seed, index, threads, environment.conditions)
         self.paying = None if reward.is_the_tasks_own and algorithm.takes_reward else Paying(self.batch)
         # Nothing says that the user's own network runs the same operations at each call.
         engine = replace(engine, fast=engine.fast and not algorithm.user_classes())

@@ -25,6 +25,7 @@ for _name, (_module, _limit) in {
     "Highway": ("highway", 1200),
     "Footsteps": ("footsteps", 200),
     "ViaPoints": ("via_points", 100),
+    "Particle": ("particle", 40),
     "Helicopter": ("helicopter", 600),
     "RCCar": ("rc_car", 300),
     "Aircraft": ("aircraft", 600),

@@ -1,7 +1,7 @@
 """The wrapper that decides which states are filmed, and for how long each is shown."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, Protocol, SupportsFloat
 
@@ -11,6 +11,9 @@ import numpy as np
 from rlcli.video.cameras import Camera
 
 SLOW_STEP_SECONDS = Fraction(1, 10)
+
+# Draws on a frame, given the observation of that moment.
+Marks = Callable[[np.ndarray, Any], np.ndarray]
 
 
 class Screen(Protocol):
@@ -26,9 +29,9 @@ class Screen(Protocol):
 class Recorder(gym.Wrapper):
     """Shows every `stride`-th state, counting across episodes so that rounding never adds up."""
 
-    def __init__(self, env: gym.Env, camera: Camera, screens: Sequence[Screen]) -> None:
+    def __init__(self, env: gym.Env, camera: Camera, screens: Sequence[Screen], marks: Marks | None = None) -> None:
         super().__init__(env)
-        self._camera = camera
+        self._camera, self._marks = camera, marks
         self._screens = screens
         step_seconds = Fraction(camera.step_seconds).limit_denominator(100_000)
         self._stride = math.ceil(max(screen.shortest_frame for screen in screens) / step_seconds)
@@ -39,7 +42,7 @@ class Recorder(gym.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         start = self.env.reset(seed=seed, options=options)
-        self._capture_if_due()
+        self._capture_if_due(start[0])
         return start
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
@@ -47,14 +50,15 @@ class Recorder(gym.Wrapper):
         if self._steps % self._stride == 0:
             self._show()
         self._steps += 1
-        self._capture_if_due()
+        self._capture_if_due(outcome[0])
         if self._splits_steps:
             self._show()
         return outcome
 
-    def _capture_if_due(self) -> None:
+    def _capture_if_due(self, observation: Any) -> None:
         if self._steps % self._stride == 0 and not all(screen.is_late for screen in self._screens):
-            self._frame = self._camera.capture()
+            frame = self._camera.capture()
+            self._frame = self._marks(frame, observation) if self._marks else frame
 
     def _show(self) -> None:
         for screen in self._screens:

@@ -11,7 +11,7 @@ from rlcli.files import replacing
 from rlcli.video.cameras import open_camera
 from rlcli.video.encoders import Gif, Mp4
 from rlcli.video.pygame_setup import quiet_pygame
-from rlcli.video.recorder import Recorder, Screen
+from rlcli.video.recorder import Marks, Recorder, Screen
 from rlcli.video.window import Window
 
 ENCODERS: dict[str, Callable[[Path], Screen]] = {".mp4": Mp4, ".gif": Gif}
@@ -19,7 +19,7 @@ VIDEO_SUFFIXES = tuple(ENCODERS)
 
 
 @contextmanager
-def filming(path: Path | None, watch: bool) -> Iterator[Callable[[gym.Env], gym.Env]]:
+def filming(path: Path | None, watch: bool, marks: Marks | None = None) -> Iterator[Callable[[gym.Env], gym.Env]]:
     """Yields a function that wraps one `rgb_array` environment. The file appears only if the block succeeds."""
     if path is None and not watch:
         yield lambda env: env
@@ -36,7 +36,7 @@ def filming(path: Path | None, watch: bool) -> Iterator[Callable[[gym.Env], gym.
             temporary = stack.enter_context(replacing(path))
             screens.append(stack.enter_context(closing(ENCODERS[path.suffix.lower()](temporary))))
 
-        yield lambda env: Recorder(env, stack.enter_context(closing(open_camera(env))), screens)
+        yield lambda env: Recorder(env, stack.enter_context(closing(open_camera(env))), screens, marks)
 
         if path is not None and screens[-1].frames_shown == 0:
             raise InputError(f"{path}: there is nothing to film, because the environment took no steps.")

@@ -8,17 +8,19 @@ import pytest
 from rlcli import registry
 from support.commands import assert_same_run, recipe, refusal, rlcli, rlcli_json, rows, toy, toy_fault
 from support.exports import Recording
-from support.teaching import PLANNERS, QUICK
+from support.teaching import PLANNERS, QUICK, VISUOMOTOR
 
 ACTIONS = {"Box": "box", "Discrete": "discrete", "MultiDiscrete": "multi_discrete", "MultiBinary": "multi_binary"}
 OBSERVATIONS = ("box", "discrete", "multi_discrete", "multi_binary", "dict", "image")
 VECTORS_ONLY, NO_IMAGES = ("ars", "crossq"), ("cem", "cma_es", "reps")
 RECURRENT = {"policy_kwargs": {"net_arch": [8], "lstm_hidden_size": 4}}
+# Each shares nearly all of its code with one that is always tested.
+CLOSE_KIN = ("a2c", "ddpg", "qrdqn", "tnpg", "tqc", "rwr")
 HINDSIGHT = ("ddpg", "dqn", "qrdqn", "sac", "td3", "tqc")
 
 
 def cases():
-    """Each observation and each action of each algorithm. One case of each algorithm is not `slow`."""
+    """Each observation and each action of each algorithm. One case of most algorithms is not `slow`."""
     for number, name in enumerate(QUICK):
         kinds = (
             OBSERVATIONS[:4]
@@ -29,9 +31,8 @@ def cases():
         )
         actions = cycle(ACTIONS[kind] for kind in registry.algorithms.find(name).action_spaces)
         for index, kind in enumerate(kinds):
-            yield pytest.param(
-                name, kind, next(actions), marks=[] if index == number % len(kinds) else pytest.mark.slow
-            )
+            is_usual = index == number % len(kinds) and name not in CLOSE_KIN
+            yield pytest.param(name, kind, next(actions), marks=[] if is_usual else pytest.mark.slow)
 
 
 def through_every_command(environment, algorithm, zip_refusal=None):
@@ -64,7 +65,7 @@ def through_every_command(environment, algorithm, zip_refusal=None):
 
 
 def test_no_algorithm_is_left_out():
-    assert {*registry.algorithms.installed} == {*QUICK, "bc", "dagger", "sqil", "a3c", "random", *PLANNERS}
+    assert {*registry.algorithms.installed} == {*QUICK, "bc", "dagger", "sqil", "a3c", "random", *PLANNERS, *VISUOMOTOR}
 
 
 @pytest.mark.parametrize(("name", "observations", "actions"), list(cases()))

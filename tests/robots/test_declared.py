@@ -233,7 +233,7 @@ def test_broken_files_give_mujocos_cause():
     assert "MuJoCo cannot load" in refused(declared(ARM[:200]))
     assert "MuJoCo cannot load" in refused(declared('<mujoco><include file="robot.xml"/></mujoco>'))
     assert "Did you mean scene.xml?" in refused(environment | {"model": "robot/sceen.xml"})
-    assert "The bundled models are: puck.xml, quadruped.xml" in refused(environment | {"model": "dog.xml"})
+    assert "The bundled models are: peg.xml, puck.xml" in refused(environment | {"model": "dog.xml"})
     assert not Path("MUJOCO_LOG.TXT").exists()
 
 

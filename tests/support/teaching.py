@@ -47,6 +47,7 @@ FROM_DEMONSTRATIONS = ("airl", "apprenticeship", "gail", "gcl", "max_entropy")
 # They need tasks of their own, and are tested with their plugins.
 TABULAR = ("e3", "monte_carlo", "policy_iteration", "q_learning", "sarsa", "td_lambda", "value_iteration")
 PLANNERS = (*TABULAR, "dmp", "hierarchical", "ilqr", "lqr", "scripted", "trajectory_learning")
+VISUOMOTOR = ("gps", "linear_gaussian", "one_shot", "pose_regression", "spatial_autoencoder")
 
 
 def quick(name):

@@ -32,10 +32,6 @@ class Gains(TableActor):
         (seen,), (taken,) = blueprint.observation_space.shape or (), blueprint.action_space.shape or ()
         self.take(Plan(np.zeros((2, seen)), np.zeros((1, taken)), np.zeros((1, taken, seen))))
 
-    def keep(self, dtype: torch.dtype = torch.float32, **arrays: Any) -> None:
-        for name, array in arrays.items():
-            self.register_buffer(name, torch.tensor(np.ascontiguousarray(array), dtype=dtype))
-
     def take(self, plan: Plan) -> None:
         self.keep(observations=plan.observations, actions=plan.actions, gains=plan.gains)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from rlcli_plugins.control.expansion import quadratized
 from rlcli_plugins.control.planning import Diverged, Plan, Window
 from rlcli_plugins.control.problem import Problem
 from rlcli_plugins.control.riccati import Linear, Quadratic, backward
@@ -17,7 +18,7 @@ def _expanded(problem: Problem, start: np.ndarray, point: np.ndarray) -> tuple[f
     following, slopes = problem.linearized(0, seen, action)
     cost = problem.cost(np.zeros(1, int), seen.T, action.T, following.T).item()
     drift = (following - seen)[0, : problem.size]
-    return cost, problem.quadratized(0, seen, action, following, slopes).at(0), Linear(slopes[0], drift)
+    return cost, quadratized(problem.cost, 0, seen, action, following, slopes).at(0), Linear(slopes[0], drift)
 
 
 def _steady_point(problem: Problem, start: np.ndarray, point: np.ndarray) -> np.ndarray:

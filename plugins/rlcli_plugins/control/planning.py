@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlcli_plugins.control.expansion import quadratized
 from rlcli_plugins.control.problem import Problem
 from rlcli_plugins.control.riccati import Linear, Quadratic, backward
 
@@ -87,7 +88,7 @@ class Window:
         problem, size, around = self.problem, self.problem.size, (self.first, plan.observations[:-1], plan.actions)
         following, slopes = problem.linearized(*around)
         dynamics, final = Linear(slopes, (following - plan.observations[1:])[:, :size]), None
-        costs = problem.quadratized(*around, following, slopes)
+        costs = quadratized(problem.cost, *around, following, slopes)
         bounds = (problem.low - plan.actions, problem.high - plan.actions) if bounded else None
         if self.ending:
             (hessian, gradient), gap = self.ending.value, plan.observations[-1, :size] - self.ending.state

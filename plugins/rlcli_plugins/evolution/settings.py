@@ -49,7 +49,7 @@ class SearchSettings(PolicySettings):
 
     def problems(self, task: TaskFacts, steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)
-        if task.observations.has_images or self.user_classes():
+        if task.observations.has_images or self.policy_kwargs.features_extractor_class:
             yield SettingError("name", f"{self.name} has no network for images, and takes no features extractor.")
         if self.policy_kwargs.squash_output:
             yield SettingError("policy_kwargs.squash_output", f"needs gSDE, which {self.name} does not have.")

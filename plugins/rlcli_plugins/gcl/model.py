@@ -76,7 +76,7 @@ class GCLModel(FittedReward):
         real = np.flatnonzero(~drawn.absorbed)
         steps = drawn.steps.take(real)
         rows = [in_blocks(lambda block: self.demonstrator.log_probs(block.observations, block.actions), steps)]
-        rows += [self.setup.policy.log_probs(steps, policy) for policy, _ in self.past]
+        rows += [self.setup.policy.log_probs(steps, policy, real % self.horizon) for policy, _ in self.past]
         totals = np.array([np.bincount(real // self.horizon, row) for row in rows])
         return mixture_log_density(totals[0], totals[1:]).astype(np.float32)
 

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from rlcli.plugin.learning import Blueprint
 from rlcli_plugins.control.actors import Gains
+from rlcli_plugins.control.expansion import Cost
 from rlcli_plugins.control.fitting import fit
 from rlcli_plugins.control.learner import ControlLearner
 from rlcli_plugins.control.planning import Diverged, Plan, Window
-from rlcli_plugins.control.problem import Cost
 from rlcli_plugins.control.trials import demonstrated_flights
 from rlcli_plugins.trajectories.inference import inferred
 from rlcli_plugins.trajectories.local_models import local_parameters

@@ -13,5 +13,6 @@ class Random(AlgorithmSettings):
     learner = "rlcli_plugins.uniform.learner:RandomLearner"
     accelerates = ("collection", "update")
     stochastic = True
+    hidden_state = "passed over"
     takes_reward = False
     export_obstacle = "its actions are random, and an export is one fixed function of the observation"

@@ -1,0 +1,1 @@
+"""Linear-Gaussian controllers under unknown dynamics, and guided policy search."""

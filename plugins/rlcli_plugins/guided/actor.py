@@ -1,0 +1,82 @@
+"""A controller for each condition, as one policy."""
+
+from math import log, pi
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from rlcli.plugin import extractor_of
+from rlcli.plugin.learning import Blueprint, TableActor
+from rlcli_plugins.guided.regression import Conditional
+
+
+class StateReader(nn.Module):
+    """Joins the parts of an observation. An image gives its feature points, if there is an extractor, or nothing."""
+
+    def __init__(self, space: Any, extractor: Any = None) -> None:
+        super().__init__()
+        self.extractor, self.sizes = extractor, {}
+        for key, part in space.items() if isinstance(space, spaces.Dict) else [("obs", space)]:
+            self.sizes[key] = part.shape[0] if len(part.shape) == 1 else 2 * len(extractor.kept) if extractor else 0
+
+    def forward(self, observation: Any) -> Tensor:
+        parts = observation if isinstance(observation, dict) else {"obs": observation}
+        read = [parts[key] for key, size in self.sizes.items() if size]
+        return torch.cat([x if x.dim() == 2 else self.extractor.feature_points(x / 255).flatten(1) for x in read], 1)
+
+
+class Controllers(TableActor):
+    """An episode is played by the controller whose start is nearest. Past its last step, that is repeated."""
+
+    starts: Tensor
+    gains: Tensor
+    offsets: Tensor
+    # Of the covariances.
+    roots: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        space, network = blueprint.observation_space, blueprint.settings.policy_kwargs
+        settings = extractor_of(network) if network.features_extractor_class else None
+        self.reader = StateReader(space, settings and resolve_name(settings.module)(space, settings))
+        action: Any = blueprint.action_space
+        self.log_volume, size, count = (
+            float(np.log((action.high - action.low) / 2).sum()),
+            sum(self.reader.sizes.values()),
+            len(action.low),
+        )
+        idle = Conditional(np.zeros((1, count, size)), (action.high + action.low)[None] / 2, np.eye(count)[None])
+        self.take(np.zeros((1, size)), [idle])
+
+    def take(self, starts: np.ndarray, controllers: list[Conditional]) -> None:
+        gains, offsets, covariances = zip(*controllers, strict=True)
+        self.keep(starts=starts, gains=gains, offsets=offsets, roots=np.linalg.cholesky(covariances))
+
+    def initial_memory(self) -> dict[str, Tensor]:
+        return {"step": torch.zeros(1, 1), "condition": torch.zeros(1, 1)}
+
+    def _nearest(self, states: Tensor) -> Tensor:
+        return (states[:, None] - self.starts).square().sum(2).argmin(1)
+
+    def _normal(self, states: Tensor, conditions: Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
+        which = conditions, times.clamp(0, self.gains.shape[1] - 1)
+        return (self.gains[which] * states[:, None]).sum(2) + self.offsets[which], self.roots[which]
+
+    def forward(self, observation: Any, memory: Any, mask: Any, deterministic: bool) -> tuple[Tensor, Any]:
+        states, times = self.reader(observation), memory["step"][:, 0].long()
+        conditions = torch.where(times == 0, self._nearest(states), memory["condition"][:, 0].long())
+        actions, roots = self._normal(states, conditions, times)
+        if not deterministic:
+            actions = actions + (roots * torch.randn_like(actions)[:, None]).sum(2)
+        return actions, {"step": memory["step"] + 1, "condition": conditions[:, None].float()}
+
+    def episode_log_prob(self, observation: Any, action: Tensor, times: Tensor) -> Tensor:
+        states = self.reader(observation)
+        means, roots = self._normal(states, self._nearest(states[torch.arange(len(times)) - times]), times)
+        gaps = torch.linalg.solve_triangular(roots, (action - means)[..., None], upper=False)[..., 0]
+        each = gaps.square() / 2 + roots.diagonal(0, 1, 2).log() + log(2 * pi) / 2
+        return self.log_volume - each.sum(1)

@@ -1,0 +1,1 @@
+"""One-shot imitation (Duan et al., 2017)."""

@@ -1,0 +1,23 @@
+description: Insert a peg with 2 mm to spare on each side, by a controller for each of four places of the hole.
+environment:
+  model: peg.xml
+  control_hz: 20
+  max_episode_steps: 60
+  conditions: 4
+  reset: {noise: {block: 0.12}}
+  actions: torque
+  observations:
+    - (site_position('tip') - site_position('bottom'))[:2]
+    - (site_position('base') - site_position('bottom'))[:2] + [0.12, 0]
+    - joint_positions
+    - joint_velocities
+  rewards:
+    distance: {weight: -1, expression: "norm(site_position('tip') - site_position('bottom'))"}
+    contact: {weight: 0, expression: "contact('peg')"}
+  success: "norm(site_position('tip') - site_position('bottom')) < 0.01"
+reward:
+  expression: "-5 * sum(next_obs[:4] ** 2) - sqrt(1e-4 + sum(next_obs[:4] ** 2)) - 0.01 * sum(action ** 2)"
+algorithm: {name: linear_gaussian, iterations: 10, samples: 5}
+evaluation:
+  episodes: 4
+  expect: {success_rate: 1}
