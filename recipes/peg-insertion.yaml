@@ -16,8 +16,12 @@ environment:
     contact: {weight: 0, expression: "contact('peg')"}
   success: "norm(site_position('tip') - site_position('bottom')) < 0.01"
 reward:
-  expression: "-5 * sum(next_obs[:4] ** 2) - sqrt(1e-4 + sum(next_obs[:4] ** 2)) - 0.01 * sum(action ** 2)"
-algorithm: {name: linear_gaussian, iterations: 10, samples: 5}
+  # Errors across the hole cost most, or the peg would stay pressed against the wall beside it.
+  expression: >
+    -sum([0.5, 3, 0.5, 3] * sqrt(1e-4 + next_obs[:4] ** 2)) - sum([2, 40, 2, 40] * next_obs[:4] ** 2)
+    - 0.1 * sum(action ** 2)
+algorithm: {name: linear_gaussian, iterations: 10, samples: 5, entropy: 0.003}
 evaluation:
   episodes: 4
+  every: 0
   expect: {success_rate: 1}

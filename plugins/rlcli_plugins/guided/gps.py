@@ -61,7 +61,8 @@ class GPSLearner(ControllerLearner):
         prior, newest = Prior(states, actions, self.settings.components), slice(-self.settings.samples, None)
         noise = np.tile(np.diag((2 * self.policy.log_std).exp().numpy(force=True)), (self.length, 1, 1)).astype(float)
         return [
-            prior.fitted(x[newest], u[newest])._replace(covariances=noise) for x, u in zip(states, actions, strict=True)
+            prior.fitted(x[newest], u[newest], self.settings.prior_strength)._replace(covariances=noise)
+            for x, u in zip(states, actions, strict=True)
         ]
 
     def adopt(self, done: int) -> None:
@@ -69,6 +70,7 @@ class GPSLearner(ControllerLearner):
             return
         settings, (states, observations) = self.settings, self._recent()
         means = np.array([controller.mean(own) for controller, own in zip(self.controllers, states, strict=True)])
+        means = means.clip(self.policy.action_space.low, self.policy.action_space.high)
         precisions = np.linalg.inv([controller.covariances for controller in self.controllers])
         usual, size = precisions.mean((0, 1)), means.shape[-1]
         self.policy.log_std.data.copy_(torch.from_numpy(-np.log(usual.diagonal()) / 2))

@@ -18,7 +18,7 @@ from rlcli_plugins.guided.regression import Conditional, Prior
 _CURVATURE_STEP = 0.02
 # Of an entry's variance along the rollouts, the share that its start may vary by within a condition.
 _LOOSEST_START = 0.25
-_STEP_CHANGES, _STEP_SHARES = (0.1, 5), (0.25, 3)
+_STEP_CHANGES, _STEP_SHARES = (0.1, 5), (0.5, 3)
 
 
 class Rollouts(NamedTuple):
@@ -148,7 +148,10 @@ class ControllerLearner(Learner):
         latest, settings = self.recent[-1], self.settings
         inputs, outputs = (np.concatenate(side, 1) for side in zip(*map(Rollouts.changes, self.recent), strict=True))
         prior, own = Prior(inputs, outputs, settings.components), zip(*latest[:2], *latest.changes(), strict=True)
-        problems = [self._local_problem(states, actions, prior.fitted(*pair)) for states, actions, *pair in own]
+        problems = [
+            self._local_problem(states, actions, prior.fitted(*pair, settings.prior_strength))
+            for states, actions, *pair in own
+        ]
         cost = np.mean([problem.cost(each) for problem, each in zip(problems, self.controllers, strict=True)])
         if self.foreseen and not self.setup.rescore:
             predicted, actual = self.foreseen[0] - self.foreseen[1], self.foreseen[0] - cost

@@ -9,7 +9,7 @@ from sklearn.mixture import GaussianMixture
 
 _POINTS_A_COMPONENT, _MOST_POINTS = 40, 5000
 # In units of each entry's variance.
-_RIDGE = 1e-6
+_RIDGE = 1e-4
 
 
 class Conditional(NamedTuple):
@@ -36,8 +36,8 @@ class Prior:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self.mixture.fit((points - self.middle) / self.scale)
 
-    def fitted(self, inputs: np.ndarray, outputs: np.ndarray) -> Conditional:
-        """The prior counts as one sample."""
+    def fitted(self, inputs: np.ndarray, outputs: np.ndarray, strength: float) -> Conditional:
+        """The prior's covariance counts as that many samples, and its mean as one."""
         points, size, mixture = (
             (np.concatenate([inputs, outputs], -1) - self.middle) / self.scale,
             inputs.shape[-1],
@@ -48,9 +48,9 @@ class Prior:
         expected, mean = shares @ mixture.means_, points.mean(0)
         apart, deviations = mixture.means_ - expected[:, None], (points - mean).swapaxes(0, 1)
         scatter = np.tensordot(shares, mixture.covariances_, 1) + (shares[..., None] * apart).swapaxes(1, 2) @ apart
-        scatter += deviations.swapaxes(1, 2) @ deviations
+        scatter = strength * scatter + deviations.swapaxes(1, 2) @ deviations
         scatter += count / (count + 1) * (mean - expected)[:, :, None] * (mean - expected)[:, None]
-        joint, mean = scatter / (count + 1) * self.scale * self.scale[:, None], self.middle + self.scale * mean
+        joint, mean = scatter / (count + strength) * self.scale * self.scale[:, None], self.middle + self.scale * mean
         matrices = np.linalg.solve(joint[:, :size, :size], joint[:, :size, size:]).swapaxes(1, 2)
         left = joint[:, size:, size:] - matrices @ joint[:, :size, size:]
         offsets = mean[:, size:] - np.einsum("tij,tj->ti", matrices, mean[:, :size])

@@ -30,11 +30,14 @@ class _Controllers(AlgorithmSettings):
     iterations: Count = Field(10, le=10**5, description="Times that each condition is sampled, and improved.")
     samples: Count = Field(5, ge=2, le=10**4, description="Rollouts of each condition in an iteration.")
     kl_step: Positive = Field(
-        1.0, description="Bounds the KL divergence of an iteration, for each step. It adapts from a quarter to 3 times."
+        1.0, description="Bounds the KL divergence of an iteration, for each step. It adapts from half to 3 times."
     )
     init_std: Positive = Field(0.3, le=100, description="The first noise, as a share of half of each action's range.")
-    entropy: NonNegative = Field(0.0, description="Weight of the controllers' entropy, which gcl needs.")
+    entropy: NonNegative = Field(
+        0.01, description="Weight of the controllers' entropy. With none, their noise fades away."
+    )
     components: Count = Field(20, le=200, description="The most Gaussians in the prior on the dynamics.")
+    prior_strength: Positive = Field(5.0, description="The rollouts that the prior counts as.")
     memory: Count = Field(
         3, le=1000, description="The latest iterations, whose rollouts fit that prior and any network."
     )

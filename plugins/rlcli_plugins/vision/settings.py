@@ -32,7 +32,7 @@ class SpatialSoftmax(ExtractorSettings):
     """Three convolutions, and the place at which each of the last one's maps is most active. A plugin."""
 
     name: Literal["spatial_softmax"] = "spatial_softmax"
-    channels: tuple[Channels, Channels] = Field((16, 16), description="Of the first two convolutions.")
+    channels: tuple[Channels, Channels] = Field((8, 8), description="Of the first two convolutions.")
     points: Channels = Field(8, description="Feature points, each of two numbers.")
 
     module = "rlcli_plugins.vision.points:SpatialSoftmax"
