@@ -1,8 +1,9 @@
 description: Guided cost learning as in its paper, with linear-Gaussian controllers as the sampler.
 environment: {id: rlcli/Navigation-v0, conditions: 10}
 demonstrations: {expert: navigation-ppo, episodes: 40, deterministic: false}
-reward: {name: gcl, updates: 50, learning_rate: 1e-3, batch_size: 10, monotonic: 100, margin: 0.02, constant_rate: 10}
-algorithm: {name: linear_gaussian, iterations: 15, samples: 4, entropy: 1, components: 5}
+reward: {name: gcl, updates: 20, learning_rate: 1e-3, batch_size: 10, monotonic: 100, margin: 0.02, constant_rate: 10}
+algorithm: {name: linear_gaussian, iterations: 30, samples: 4, kl_step: 0.1, entropy: 0.1, components: 5}
 evaluation:
   episodes: 10
-  expect: {success_rate: 0.8}
+  every: 0
+  expect: {return: -60, success_rate: 0.8}

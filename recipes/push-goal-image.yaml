@@ -26,6 +26,6 @@ stages:
       entropy: 0.001
       policy_kwargs: {features_extractor_class: spatial_softmax}
     evaluation:
-      episodes: 4
+      episodes: 50
       scenarios:
         unseen: {conditions: null, expect: {success_rate: 0.8}}

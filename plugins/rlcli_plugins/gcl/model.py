@@ -48,7 +48,10 @@ class GCLModel(FittedReward):
 
     def score(self, steps: Transitions) -> np.ndarray:
         # Here, since the stage may inherit its policy after this model is built.
-        self.acting = self.acting or self.setup.policy.freeze()
+        if not self.acting:
+            self.acting = self.setup.policy.freeze()
+            if self.settings.takes_points:
+                self.network.encoder.points.copy(self.setup.policy.point_finder())
         return super().score(steps)
 
     def update(self, recent: Transitions) -> None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rlcli.plugin.learning import RewardBlueprint, RewardNetwork
+from rlcli_plugins.vision.points import PointEncoder
 
 
 class CostNetwork(RewardNetwork):
@@ -18,6 +19,9 @@ class CostNetwork(RewardNetwork):
     def __init__(self, blueprint: RewardBlueprint) -> None:
         super().__init__(blueprint)
         settings = blueprint.settings
+        if settings.takes_points:
+            self.encoder = PointEncoder(blueprint.observations, blueprint.actions, settings.points)
+            self.state_size = self.encoder.state_size + 1
         sizes = [self.state_size, *settings.net_arch]
         hidden = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
         self.residuals = nn.Sequential(*hidden, nn.Linear(sizes[-1], settings.features))

@@ -15,7 +15,9 @@ from rlcli.plugin import (
     Real,
     SettingError,
     TaskFacts,
+    unless_given,
 )
+from rlcli_plugins.vision.settings import point_count, points_obstacle
 
 _LONGEST = 10_000
 # An update's minibatches are cut from this many batches, since each trajectory is scored by every policy.
@@ -39,17 +41,28 @@ class GCL(MaximumEntropyReward):
     monotonic: NonNegative = Field(0.01, description="Weight of the squared rise of the cost along a demonstration.")
     margin: Real = Field(-1.0, description="Added to that rise. -1 allows a rise of 1, and 1 demands a fall.")
 
+    vision: Literal["own", "points"] = Field(
+        "own", description="For an image: convolutions of its own, or the policy's feature points, frozen."
+    )
+    points: Count | None = unless_given("With `vision: points`, how many the policy has. It is filled in for you.")
+
     model = "rlcli_plugins.gcl.model:GCLModel"
     whole_episodes = True
 
     def resolved(self, task: TaskFacts, algorithm: AlgorithmSettings, steps: int) -> Self:
-        return (
-            super()
-            .resolved(task, algorithm, steps)
-            .model_copy(update={"horizon": self.horizon or task.max_episode_steps})
-        )
+        found = {
+            "horizon": self.horizon or task.max_episode_steps,
+            "points": point_count(algorithm) if self.takes_points else None,
+        }
+        return super().resolved(task, algorithm, steps).model_copy(update=found)
+
+    @property
+    def takes_points(self) -> bool:
+        return self.vision == "points"
 
     def problems(self, task: TaskFacts, algorithm: AlgorithmSettings) -> Iterator[SettingError]:
+        if self.takes_points and (obstacle := points_obstacle(task, algorithm)):
+            yield SettingError("vision", f"{obstacle}.")
         if not task.max_episode_steps:
             yield SettingError("name", "gcl compares whole episodes. Set environment.max_episode_steps.")
         elif (self.horizon or 0) > (longest := min(task.max_episode_steps, _LONGEST)):

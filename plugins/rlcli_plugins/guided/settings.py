@@ -21,7 +21,7 @@ from rlcli.plugin import (
     names_in,
 )
 from rlcli_plugins.sampled.settings import OPTIMIZER_KEYS, PlainPolicySettings
-from rlcli_plugins.vision.settings import has_points
+from rlcli_plugins.vision.settings import point_count
 
 _MOST_ENTRIES, _LONGEST = 200, 5000
 
@@ -127,7 +127,7 @@ class LinearGaussian(_Controllers):
         return {"policy_kwargs": self.policy_kwargs.model_dump()}
 
     def reads_points(self) -> bool:
-        return has_points(self)
+        return bool(point_count(self))
 
     def problems(self, task: TaskFacts, steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)

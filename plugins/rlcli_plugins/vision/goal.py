@@ -6,21 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlcli.plugin import InputError
 from rlcli.plugin.learning import Resizing, RewardBlueprint, RewardModel, RewardNetwork, RewardSetup, Transitions
 from rlcli_plugins.vision.pictures import image_part, read_picture
 from rlcli_plugins.vision.points import FrozenPoints
 
 # The distance's cusp is rounded off within about a pixel.
 _ROUNDING = 0.03
-
-
-def policys_points(setup: RewardSetup) -> Any:
-    if not (finder := setup.policy.point_finder()):
-        raise InputError(
-            f"{setup.blueprint.settings.name} needs a policy with `features_extractor_class: spatial_softmax`."
-        )
-    return finder
 
 
 class GoalNetwork(Resizing, RewardNetwork):
@@ -54,7 +45,7 @@ class GoalModel(RewardModel):
         network = self.network
         if not len(network.goal):
             # Only now has the policy inherited its points.
-            network.points.copy(policys_points(self.setup))
+            network.points.copy(self.setup.policy.point_finder())
             picture = read_picture(self.settings.image, image_part(self.setup.task.observations)[1])
             network.keep(goal=network.points(torch.from_numpy(picture))[0].numpy())
         return network(None, None, {network.key: torch.from_numpy(steps.next_observations[network.key])}).numpy()

@@ -10,7 +10,7 @@ from stable_baselines3.common.preprocessing import get_flattened_obs_dim, is_ima
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from rlcli.plugin.learning import Resizing
+from rlcli.plugin.learning import Encoder, Resizing
 
 _KERNELS, _STRIDES = (5, 3, 3), (2, 1, 1)
 # What stands out from a picture's own mean colour is then of about unit size.
@@ -82,3 +82,18 @@ class FrozenPoints(Resizing):
             return images
         layers = [(self.get_buffer(f"weight_{number}"), self.get_buffer(f"bias_{number}")) for number in range(3)]
         return (self.kept * expected_places(attention(images / 255, layers, self.log_sharpness))).flatten(1)
+
+
+class PointEncoder(Encoder):
+    """For a reward's network: the image as a frozen copy of the policy's points."""
+
+    def __init__(self, observations: Any, actions: Any, count: int) -> None:
+        super().__init__(observations, actions)
+        self.place, key = next((n, key) for n, (key, part) in enumerate(observations.parts.items()) if part.is_image)
+        self.state_size += 2 * count - self.parts[self.place].layers[-1].out_features  # type: ignore[index,union-attr,operator]
+        # Wide enough for the image's channels, or for the points in its place.
+        self.parts[self.place], self.widths[key] = FrozenPoints(), max(2 * count, self.widths[key])
+
+    @property
+    def points(self) -> Any:
+        return self.parts[self.place]

@@ -42,17 +42,17 @@ class SpatialSoftmax(ExtractorSettings):
             yield SettingError("", f"takes one image, and the task shows {count}. See `environment.observe`.")
 
 
-def has_points(algorithm: AlgorithmSettings) -> bool:
+def point_count(algorithm: AlgorithmSettings) -> int:
     network = getattr(algorithm, "policy_kwargs", None)
     try:
-        return is_installed(network) and isinstance(extractor_of(network), SpatialSoftmax)
+        return getattr(extractor_of(network), "points", 0) if is_installed(network) else 0
     except ValueError:
-        return True  # Its faults are reported with the algorithm's.
+        return 1  # Its faults are reported with the algorithm's.
 
 
 def points_obstacle(task: TaskFacts, algorithm: AlgorithmSettings) -> str | None:
     """Why a reward cannot be a function of the policy's feature points."""
-    if not has_points(algorithm):
+    if not point_count(algorithm):
         return "needs a policy with `features_extractor_class: spatial_softmax`"
     if not task.inherits:
         return "needs points that are already trained. Put a stage of spatial_autoencoder or pose_regression first"
@@ -124,7 +124,7 @@ class SpatialAutoencoder(_Pretraining):
 
     def problems(self, task: TaskFacts, steps: int) -> Iterator[SettingError]:
         yield from super().problems(task, steps)
-        if not has_points(self.acting):
+        if not point_count(self.acting):
             yield SettingError("student", "needs `policy_kwargs: {features_extractor_class: spatial_softmax}`.")
 
 
