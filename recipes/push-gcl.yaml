@@ -17,5 +17,6 @@ stages:
       policy_kwargs: {features_extractor_class: spatial_softmax}
     evaluation:
       episodes: 50
+      expect: {success_rate: 0.75}
       scenarios:
         unseen: {conditions: null}
