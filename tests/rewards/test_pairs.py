@@ -17,6 +17,8 @@ from support.trainees import trained
 
 ALGORITHMS = sorted(registry.algorithms.installed)
 PARTS = [(catalog, name) for catalog in (registry.rewards, registry.bonuses) for name in sorted(catalog.installed)]
+# It needs pictures, and points that an earlier stage has trained.
+PARTS.remove((registry.rewards, "goal_image"))
 REASONS = {
     "probability of an action": "1",
     "compares whole returns": "2",
@@ -27,6 +29,7 @@ REASONS = {
     "needs a fixed reward": "6",
     "would replay old rewards": "6",
     "a reward that is arithmetic": "7",
+    "which the task's own does not give": "8",
 }
 
 
@@ -73,13 +76,17 @@ def verdict(keys):
     return "yes"
 
 
-OWN_TASKS = dict.fromkeys(TABULAR, "FrozenLake-v1") | dict.fromkeys(("dmp", "ilqr", "lqr"), "Pendulum-v1")
+OWN_TASKS = dict.fromkeys(TABULAR, "FrozenLake-v1") | dict.fromkeys(
+    ("dmp", "gps", "ilqr", "linear_gaussian", "lqr"), "Pendulum-v1"
+)
 OWN_SETTINGS = {"dmp": {"positions": [2], "control": "position", "iterations": 1, "bases": 3}}
-NO_REWARD = ("hierarchical", "scripted", "trajectory_learning")
+NO_REWARD = ("hierarchical", "one_shot", "pose_regression", "scripted", "spatial_autoencoder", "trajectory_learning")
 
 
 def on_its_own_task(algorithm, catalog, name, task):
     keys = keys_for("ppo", catalog, name) | {"environment": {"id": task, "max_episode_steps": 9}}
+    if algorithm in ("gps", "linear_gaussian"):
+        keys["environment"]["conditions"] = 1
     keys["algorithm"] = {"name": algorithm} | QUICK.get(algorithm, {}) | OWN_SETTINGS.get(algorithm, {})
     if "demonstrations" in keys or algorithm == "dmp":
         keys["demonstrations"] = f"{task}.npz"
