@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial, reduce
-from math import prod
 from operator import call, itemgetter
 from typing import Annotated, Any
 
@@ -12,81 +11,15 @@ import numpy as np
 from pydantic import AfterValidator
 
 from rlcli.errors import suggest
+from rlcli.recipe.arithmetic import FLOAT, OPERATORS, READINGS, TESTS, function_called
 from rlcli.recipe.fields import Text
 
 LONGEST = 2000
-_MOST_CHOICES = 20_000
-_FLOAT = np.dtype(np.float64)
 Values = Mapping[str, Any]
 
 
-def _over_entries(reduction: Callable[..., Any], value: Any) -> Any:
-    return reduction(value, axis=tuple(range(np.ndim(value) - 1)))
-
-
-def _total(value: Any) -> Any:
-    # In a fixed order: NumPy's sum adds up one step's entries in another order than those of several steps.
-    rows = value if value.ndim == 2 else value.reshape(-1, *value.shape[-1:] or (1,))
-    return np.add.accumulate(rows)[-1] if len(rows) else np.zeros(rows.shape[1])
-
-
-def _extreme(kind: np.ufunc, *values: Any) -> Any:
-    return _over_entries(kind.reduce, *values) if len(values) == 1 else reduce(kind, values)
-
-
-def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *values: test(*values).astype(_FLOAT)
-
-
-def _one_hot(index: Any, count: Any) -> Any:
-    if count.ndim or not 1 <= count <= _MOST_CHOICES or count % 1:
-        raise ValueError(f"one_hot's count is a whole number from 1 to {_MOST_CHOICES:,}, as in one_hot(obs, 16).")
-    if index.shape[:-1] not in ((), (1,)):
-        raise ValueError(f"one_hot's index is one number, and here has the shape {index.shape[:-1]}.")
-    # The product keeps a NaN, which would otherwise pass for an index out of range.
-    return (np.floor(index) == np.arange(count)[:, None]) + 0 * index
-
-
-# Each with its number of arguments, or None for any.
-FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
-    **{name: (getattr(np, name), 1) for name in ("abs", "sqrt", "square", "exp", "log", "sign", "floor")},
-    **{name: (getattr(np, name), 1) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "tanh")},
-    "atan2": (np.atan2, 2),
-    "clip": (np.clip, 3),
-    "where": (np.where, 3),
-    "one_hot": (_one_hot, 2),
-    "sum": (_total, 1),
-    "mean": (lambda value: _total(value) / prod(np.shape(value)[:-1]), 1),
-    "norm": (lambda value: np.sqrt(_total(value * value)), 1),
-    "min": (partial(_extreme, np.minimum), None),
-    "max": (partial(_extreme, np.maximum), None),
-}
-# What a task that is declared on a model can read of it, by the names of its parts.
-READINGS = (
-    *("body_position", "body_orientation", "body_velocity", "body_angular_velocity", "world_velocity", "gravity"),
-    *("site_position", "geom_position", "joint_position", "joint_velocity", "contact", "contact_force", "air_time"),
-    "sensor",
-)
-_TESTS: dict[type, Any] = {
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
-    ast.And: np.logical_and,
-    ast.Or: np.logical_or,
-    ast.Not: np.logical_not,
-}
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
-    **{ast.Mod: np.mod, ast.FloorDiv: np.floor_divide, ast.USub: np.negative, ast.UAdd: np.positive},
-    **{kind: _as_number(test) for kind, test in _TESTS.items()},
-}
-
-
 def _array(value: Any) -> Any:
-    if type(value) is np.ndarray and value.dtype is _FLOAT:
+    if type(value) is np.ndarray and value.dtype is FLOAT:
         return value
     if isinstance(value, Mapping):
         raise ValueError(f"a Dict observation needs a key, as in obs[{next(iter(value))!r}].")
@@ -207,16 +140,16 @@ class Program:
                 raise ValueError("write a power as **, not ^.")
             case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=2)):
                 return self._applied(np.square, left)
-            case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
-                return self._applied(_OPERATORS[type(operator)], left, right)
+            case ast.BinOp(left=left, op=operator, right=right) if type(operator) in OPERATORS:
+                return self._applied(OPERATORS[type(operator)], left, right)
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
                 return self._constant(np.array(-float(number)))
-            case ast.UnaryOp(op=operator, operand=operand) if type(operator) in _OPERATORS:
-                return self._applied(_OPERATORS[type(operator)], operand)
+            case ast.UnaryOp(op=operator, operand=operand) if type(operator) in OPERATORS:
+                return self._applied(OPERATORS[type(operator)], operand)
             case ast.BoolOp(op=operator, values=operands):
-                return self._applied(lambda *parts: reduce(_OPERATORS[type(operator)], parts), *operands)
-            case ast.Compare(left=left, ops=tests, comparators=rest) if all(type(x) in _TESTS for x in tests):
-                first, *more = steps = [_OPERATORS[type(test)] for test in tests]
+                return self._applied(lambda *parts: reduce(OPERATORS[type(operator)], parts), *operands)
+            case ast.Compare(left=left, ops=tests, comparators=rest) if all(type(x) in TESTS for x in tests):
+                first, *more = steps = [OPERATORS[type(test)] for test in tests]
                 return self._applied(partial(_chained, steps) if more else first, left, *rest)
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 return self._applied(np.where, test, body, otherwise)
@@ -229,18 +162,8 @@ class Program:
                 slots = [self._named(reading_key(name, part)) for part in _parts_named(name, arguments)]
                 return slots[0] if len(slots) == 1 else self._step(lambda *parts: np.array(parts), *slots)
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-                return self._applied(_function(name, len(arguments)), *arguments)
+                return self._applied(function_called(name, len(arguments)), *arguments)
         raise ValueError(f"`{ast.unparse(tree)}` is not arithmetic. Write functions bare, as in abs(obs[0]).")
-
-
-def _function(name: str, given: int) -> Callable[..., Any]:
-    if name not in FUNCTIONS:
-        hint = suggest(name, [*FUNCTIONS, *READINGS]) or suggest(name, FUNCTIONS)
-        raise ValueError(f"there is no function called {name}.{hint}")
-    function, count = FUNCTIONS[name]
-    if not given or given != (count or given):
-        raise ValueError(f"{name} takes {count or 'at least 1'} argument{'s' * ((count or 1) > 1)}.")
-    return function
 
 
 def _tree(text: str) -> ast.expr:

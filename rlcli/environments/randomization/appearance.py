@@ -7,8 +7,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from rlcli.environments.randomization.effects import Random
 from rlcli.environments.randomization.parameter import Parameter, Rows
-from rlcli.environments.randomization.signals import Random
 from rlcli.environments.robots.parts import geom_names
 from rlcli.errors import SettingError, listing
 from rlcli.video import props
