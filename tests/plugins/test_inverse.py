@@ -153,7 +153,7 @@ def test_max_entropy_on_one_step_is_a_softmax():
 
 
 @settings(max_examples=15)
-@given(st.integers(0, 10**6), st.sampled_from([1, 0.7]), st.integers(1, 5))
+@given(st.integers(0, 10**6), st.sampled_from([1, 0.7]), st.sampled_from([1, 2, 5, 25, 26, 60]))
 def test_the_sparse_objective_is_imitations_with_an_absorbing_state(seed, gamma, horizon):
     random, (state, action, reached) = np.random.default_rng(seed), np.indices((4, 3, 4)).reshape(3, -1)
     chances, ends = random.dirichlet(np.ones(4), 12).ravel(), random.random(48) < 0.2

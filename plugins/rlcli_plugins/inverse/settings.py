@@ -26,8 +26,8 @@ from rlcli_plugins.tabular.planner_settings import table_obstacle
 _MOST_FEATURES = 20_000
 # A recording counts as a whole episode if its discounted length is within this share of one's.
 _LENGTH_SLACK = 0.01
-# imitation's backup holds three arrays of floats at once.
-_BYTES_AN_ENTRY = 24
+# A policy's chance, as a float.
+_BYTES_AN_ENTRY = 8
 
 
 class LinearReward(RewardSettings):
@@ -154,7 +154,7 @@ class MaxEntropy(LinearReward):
         if obstacle:
             yield SettingError("name", f"max_entropy needs a table, and {obstacle} apprenticeship needs none.")
             return
-        entries = (task.max_episode_steps or 0) * task.observations.vector_size * (int(task.actions.raw.n) + 1)
+        entries = (task.max_episode_steps or 0) * task.observations.vector_size * int(task.actions.raw.n)
         if (needed := _BYTES_AN_ENTRY * entries) > 0.9 * total_memory():
             cause = f"keeps a policy for each step of an episode, in {needed / 1e9:,.1f} GB of memory"
             yield SettingError("name", f"max_entropy {cause}. Lower environment.max_episode_steps.")
