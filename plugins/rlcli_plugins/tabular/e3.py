@@ -63,7 +63,10 @@ class E3Learner(SteppingLearner):
     def update_actor(self) -> None:
         """A state that it has never seen keeps any inherited action."""
         table, visited = self.experience.fitted(), self._tries.any(1)
-        plan = Solver(table, table.expected(table.reward), self.settings.gamma).value_iteration(self.actor.values())
+        rewards, gamma = table.expected(table.reward), self.settings.gamma
+        # An unvisited state leads to itself, and from 0 its value would take a thousand sweeps to settle each time.
+        start = np.where(visited, self.actor.values(), rewards.max(0) / (1 - gamma or 1))
+        plan = Solver(table, rewards, gamma).value_iteration(start)
         self.actor.action_values.numpy()[visited] = plan.action_values.T[visited]
         self.actor.choices.numpy()[:, visited] = plan.choices[:, visited]
         self._escape = None
