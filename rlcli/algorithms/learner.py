@@ -176,6 +176,7 @@ class Learner(ABC):
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        self.figures: dict[str, float] = {}
 
     @classmethod
     @abstractmethod
@@ -211,7 +212,7 @@ class Learner(ABC):
 
     def metrics(self) -> dict[str, float]:
         """The latest figures for metrics.csv."""
-        return {}
+        return self.figures
 
     def merit(self) -> float | None:
         """Chooses the `best` checkpoint where the task's reward may not. With None, that is the latest."""

@@ -37,6 +37,8 @@ def _as_arrays(results: Any) -> Any:
 def _copied(arrays: Any) -> Any:
     if isinstance(arrays, np.ndarray):
         return arrays.copy()
+    if isinstance(arrays, Tensor):
+        return arrays.numpy(force=True).copy()
     if isinstance(arrays, dict):
         return {key: _copied(part) for key, part in arrays.items()}
     return None if arrays is None else tuple(map(_copied, arrays))
@@ -51,7 +53,7 @@ def _form(value: Any) -> Any:
 
 
 def in_torch(function: Callable[..., Any], device: str, *arguments: Any) -> Any:
-    return _copied(_as_arrays(function(*(_as_tensors(argument, device) for argument in arguments))))
+    return _copied(function(*(_as_tensors(argument, device) for argument in arguments)))
 
 
 class Replay:

@@ -53,6 +53,11 @@ class TaskFacts:
     def n_envs(self) -> int:
         return self.settings.n_envs
 
+    @property
+    def in_own_units(self) -> bool:
+        """Whether a learner is given observations that are neither normalized nor stacked."""
+        return not self.settings.normalize.observations and self.observations.frame_stack == 1
+
     @contextmanager
     def opened(self) -> Iterator[Any]:
         """The bare environment, for a check to read what it offers. It may be a real robot, so never step it."""

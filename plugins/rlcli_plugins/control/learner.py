@@ -39,7 +39,6 @@ class ControlLearner(Learner):
         self.best: float | None = None
         # For a learned model every trial, and for a corrected one those of the best controller.
         self.flights: list[Flight] = []
-        self.figures: dict[str, float] = {}
 
     @classmethod
     @abstractmethod

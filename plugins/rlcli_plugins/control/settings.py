@@ -66,7 +66,7 @@ class ControlSettings(AlgorithmSettings):
             yield SettingError("name", f"{self.name} takes observations and actions that are each one vector of reals.")
         elif (entries := task.observations.vector_size + task.actions.raw.shape[0]) > _MOST_ENTRIES:
             yield SettingError("name", f"takes up to {_MOST_ENTRIES} observations and actions, not {entries:,}.")
-        if task.settings.normalize.observations or task.observations.frame_stack > 1 or task.n_envs > 1:
+        if not task.in_own_units or task.n_envs > 1:
             cause = "plans in the task's own units, and tries one episode at a time"
             yield SettingError("name", f"{self.name} {cause}. Leave out `normalize`, `frame_stack` and `n_envs`.")
         if not 0 < (task.max_episode_steps or 0) <= _LONGEST_PLAN:

@@ -51,7 +51,7 @@ class HierarchicalLearner(Learner):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.actor, self.figures = FootstepPlanner(setup.blueprint), dict[str, float]()
+        self.actor = FootstepPlanner(setup.blueprint)
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
@@ -69,9 +69,6 @@ class HierarchicalLearner(Learner):
             self.actor.map_shape.copy_(torch.tensor(grid.scene.heights.shape))
         self.figures = margins.figures()
         after_update(1)
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures
 
     def state(self) -> dict[str, Any]:
         return {}

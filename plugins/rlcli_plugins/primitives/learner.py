@@ -26,7 +26,6 @@ class PrimitiveLearner(Learner):
         super().__init__(setup)
         self.settings, self.actor = setup.blueprint.settings, Primitive(setup.blueprint)
         self.search: Any = None
-        self.figures = dict[str, float]()
         # Offsets move the spring's anchor alike however far the phase has faded, but spare the movement's end.
         times = self.actor.equations.centres()[:, None]
         self._freedom = (1 - times**4) / self.actor.equations.phase(times)
@@ -117,9 +116,6 @@ class PrimitiveLearner(Learner):
             if self.settings.iterations:
                 self._improve()
             after_update(done := done + 1)
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures
 
     def state(self) -> dict[str, Any]:
         return {"origin": self.origin, "std": self.std, "search": self.search.state(), "figures": self.figures}

@@ -88,7 +88,7 @@ class DMP(AlgorithmSettings):
         if task.observations.has_images or any(part.kind != "Box" for part in task.observations.parts.values()):
             yield SettingError("name", "dmp reads positions from Box observations, and takes no images.")
             return
-        if task.settings.normalize.observations or task.observations.frame_stack > 1:
+        if not task.in_own_units:
             yield SettingError("name", "dmp works in the task's own units. Leave out `normalize` and `frame_stack`.")
         if not self.step_seconds:
             yield SettingError("step_seconds", f"is needed, since {task.settings.title} has no `dt`.")

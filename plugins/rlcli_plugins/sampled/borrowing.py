@@ -15,7 +15,6 @@ class PolicyLearner(Learner):
         super().__init__(setup)
         self.settings, self.actor = setup.blueprint.settings, self.build_actor(setup.blueprint)
         self.policy: Any = self.actor.policy
-        self.figures: dict[str, float] = {}
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
@@ -24,6 +23,3 @@ class PolicyLearner(Learner):
     @classmethod
     def to_sb3(cls, blueprint: Blueprint, env: VecEnv, weights: dict[str, Tensor]) -> BaseAlgorithm:
         return SampledLearner.to_sb3(blueprint, env, weights)
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures

@@ -15,6 +15,7 @@ from rlcli_plugins.tabular.solving import Plan
 class Lookup(Actor):
     """With a horizon it remembers the time, and starts its plan again when that is used up."""
 
+    compilable = True
     action_values: Tensor
     choices: Tensor
 
@@ -58,7 +59,6 @@ class TableLearner(Learner):
         super().__init__(setup)
         self.actor, self.settings = self.build_actor(setup.blueprint), setup.blueprint.settings
         self.numbering, self.n_actions = self.actor.numbering, self.actor.action_values.shape[1]
-        self.figures: dict[str, float] = {}
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Lookup:
@@ -74,6 +74,3 @@ class TableLearner(Learner):
     def ending(self, info: dict[str, Any]) -> tuple[int, bool]:
         """The state in which an episode stopped, and whether the task itself ended it."""
         return self.states_of(info["terminal_observation"]), not info["TimeLimit.truncated"]
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures

@@ -41,7 +41,6 @@ class CloningLearner(Learner):
         self.settings, self.demonstrations = setup.blueprint.settings, setup.demonstrations
         self.actor = self.build_actor(setup.blueprint).to(setup.device)
         self.optimizer = adam(self.actor, 0.0)
-        self.figures: dict[str, float] = {}
         self._loss = imitation("algorithms.bc").BehaviorCloningLossCalculator(
             self.settings.ent_weight, self.settings.l2_weight
         )
@@ -87,9 +86,6 @@ class CloningLearner(Learner):
             found = self._loss(_AsPolicy(self.actor.train(), self.settings.l2_weight), observations, actions)
         self.optimizer.minimize(found.loss)
         return torch.stack([found.loss, found.neglogp]).detach()
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures
 
     def state(self) -> dict[str, Any]:
         return {"optimizer": self.optimizer.state_dict(), "figures": self.figures}
