@@ -5,20 +5,47 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load
 
-from support.commands import QUICK_PPO, assert_same_run, policy_bytes, recipe, rlcli, rows, toy, toy_fault, train
+from support.commands import (
+    QUICK_PPO,
+    assert_same_run,
+    policy_bytes,
+    recipe,
+    rlcli,
+    rlcli_json,
+    rows,
+    toy,
+    toy_fault,
+    train,
+)
+from support.pages import FENCE, PAGES, blocks
 
-ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+# Every yaml block is a recipe, and test_doc_commands.py takes every sh block. These have tests of their own.
+OTHER_BLOCKS = {
+    ("README.md", "console"): 1,
+    ("commands.md", "python"): 1,
+    ("control.md", "python"): 1,
+    ("demonstration-files.md", "text"): 4,
+    ("engine.md", "python"): 1,
+    ("exports.md", "python"): 2,
+    ("plugins.md", "python"): 3,
+    ("plugins.md", "toml"): 1,
+    ("rewards.md", "python"): 1,
+}
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text(), re.DOTALL)
+def test_no_block_goes_unchecked():
+    found = Counter((page, kind) for page, path in PAGES.items() for kind, _ in FENCE.findall(path.read_text()))
+    assert 2 * found.total() == sum(path.read_text().count("```") for path in PAGES.values())
+    assert {key: count for key, count in found.items() if key[1] not in ("yaml", "sh")} == OTHER_BLOCKS
 
 
 def test_the_reference_is_current():
@@ -29,6 +56,7 @@ def test_the_reference_is_current():
 @pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:25])
 def test_recipes(text):
     Path("my_env.py").write_text("import toys\nclass Reach(toys.Toy): pass")
+    Path("cart.py").write_text(blocks("control.md", "python")[0])
     Path("example.yaml").write_text(text)
     assert ": valid" in rlcli("check", "example.yaml", "--trust-code").stdout
 
@@ -43,11 +71,52 @@ def test_programs():
         exec(program, {})
 
 
+def test_correcting_the_carts_model_beats_trusting_it():
+    Path("cart.py").write_text(blocks("control.md", "python")[0])
+    Path("cart.yaml").write_text(next(text for text in blocks("control.md", "yaml") if "cart.py" in text))
+    known = rlcli_json("train", "cart.yaml", "--set", "algorithm.model=known")
+    assert rlcli_json("train", "cart.yaml")["return_mean"] > known["return_mean"]
+
+
+def read_for(observations, section, limit=2, **keys):
+    """What `check` says of a recipe's `demonstrations`, on a task with that many observed numbers and one action."""
+    Path("sized.py").write_text(
+        "import gymnasium as gym\n"
+        "class Sized(gym.Env):\n"
+        "    def __init__(self, size):\n"
+        "        self.observation_space = gym.spaces.Box(-9, 9, (size,))\n"
+        "        self.action_space = gym.spaces.Box(-1, 1, (1,))"
+    )
+    environment = {"id": "sized:Sized", "kwargs": {"size": observations}, "max_episode_steps": limit}
+    file = Path(recipe(imports=["sized.py"], environment=environment, **{"algorithm": "bc", "steps": None} | keys))
+    file.write_text(file.read_text() + section)
+    return rlcli("check", file, "--trust-code").stdout
+
+
+def test_demonstration_files():
+    keyed, log, columns, pairs = blocks("demonstration-files.md", "text")
+    with h5py.File("lift.hdf5", "w") as file:
+        file["data/demo_0/actions"] = np.zeros((2, 1))
+        for key in ("object", "robot0_eef_pos", "robot0_eef_quat", "robot0_gripper_qpos", "unused"):
+            file[f"data/demo_0/obs/{key}"] = np.zeros((2, 1))
+    assert "1, with 2 steps" in read_for(4, keyed)
+    Path("log.csv").write_text(log)
+    assert "1, with 2 steps" in read_for(2, "demonstrations: log.csv")
+    Path("logs").mkdir()
+    Path("logs/one.csv").write_text("trial,angle,joint_1,joint_2,torque_1\n" + "a,0,0,0,0\n" * 2 + "b,0,0,0,0\n" * 2)
+    assert "2, with 4 steps" in read_for(3, columns)
+    Path("pairs.csv").write_text(pairs)
+    Path("long.csv").write_text("obs,action\n" + "0,0\n" * 600)
+    section = "demonstrations: long.csv\nreward: {name: preferences, pairs: pairs.csv}"
+    assert "preferences" in read_for(1, section, limit=100, algorithm="ppo", steps=1)
+
+
 def test_links():
     for path in PAGES.values():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
             text = (path.parent / target if target else path).read_text(errors="replace")
-            assert not anchor or f"# {anchor}\n".replace("-", " ") in text.lower() or f"# {anchor}\n" in text.lower()
+            headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+            assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], path
 
 
 def test_the_example_plugin_works_as_a_package_of_its_own():
