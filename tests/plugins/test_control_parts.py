@@ -6,12 +6,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import block_diag
+from scipy.optimize import least_squares as scipys_least_squares
 from scipy.optimize import lsq_linear
 
 from rlcli_plugins.control.fitting import Flight, Windows, fit
 from rlcli_plugins.control.models import Regression
 from rlcli_plugins.control.problem import Problem
 from rlcli_plugins.control.riccati import Linear, Quadratic, backward
+from rlcli_plugins.control.squares import least_squares
 from rlcli_plugins.trajectories.inference import Trajectory, inferred
 from rlcli_plugins.trajectories.local_models import local_parameters
 from rlcli_plugins.trajectories.smoothing import smoothed
@@ -133,3 +135,16 @@ def test_local_models_follow_a_gain_that_changes_along_the_trajectory():
     trajectory = Trajectory(*flights[0], None, [np.arange(101)] * 3)
     local = local_parameters(PLAIN, fit(PLAIN, np.zeros(3), flights, 1), flights, trajectory, 1, 10)
     np.testing.assert_allclose(local[[15, 85], 1], [1, 2], atol=0.06)
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_the_turned_least_squares_finds_scipys_answer(random):
+    inputs, noise = random.normal(size=(200, 3)), random.normal(0, 0.1, 200)
+    targets = np.tanh(inputs @ random.uniform(-1, 1, 3)) + noise
+
+    def residuals(parameters):
+        return np.tanh(inputs @ parameters) - targets
+
+    theirs = scipys_least_squares(residuals, np.zeros(3), x_scale="jac", ftol=1e-4).x
+    np.testing.assert_allclose(least_squares(residuals, np.zeros(3)), theirs, atol=1e-5)

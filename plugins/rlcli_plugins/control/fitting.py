@@ -1,12 +1,13 @@
 """Fits a model's parameters to flights: by one step, and then by the lagged criterion (Abbeel and Ng, 2005)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from rlcli.plugin import Model
+from rlcli_plugins.control.squares import least_squares
 
 # Bounds the time and memory of a fit. A longer log has its windows thinned evenly.
 _MOST_SLOPES = 10_000_000
@@ -73,11 +74,11 @@ class Windows(NamedTuple):
 
     def slopes(self, parameters: np.ndarray, model: Model) -> np.ndarray:
         """Of the residuals, with a row for each parameter."""
-        moves = _NUDGE * np.eye(len(parameters))
-        changes = [
-            self.residuals(parameters + move, model) - self.residuals(parameters - move, model) for move in moves
-        ]
-        return np.array(changes) / (2 * _NUDGE)
+        slopes = np.empty((len(parameters), self.observations[1:, : model.state_size].size))
+        for row, move in zip(slopes, _NUDGE * np.eye(len(parameters)), strict=True):
+            row[:] = self.residuals(parameters + move, model) - self.residuals(parameters - move, model)
+        slopes /= 2 * _NUDGE
+        return slopes
 
     def determined(self, parameters: np.ndarray, model: Model) -> int:
         """How many directions among the parameters change the predictions."""
@@ -96,6 +97,5 @@ def fit(model: Model, parameters: np.ndarray, flights: Sequence[Flight], lookahe
             "cannot be told apart. Record some with noise on the actions"
         )
     for windows in [steps, Windows.for_fit(model, parameters, flights, lookahead)][:lookahead]:
-        found = least_squares(windows.residuals, parameters, x_scale="jac", ftol=1e-4, max_nfev=30, args=(model,))
-        parameters = found.x
+        parameters = least_squares(partial(windows.residuals, model=model), parameters)
     return parameters
