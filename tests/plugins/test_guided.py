@@ -119,6 +119,18 @@ def test_gps_gives_a_network_that_acts_as_lqr_from_new_starts():
     assert np.abs(arrays["actions"] - wanted).mean() < 0.3 * np.abs(wanted).mean()
 
 
+def test_further_training_starts_from_the_policy_that_there_is():
+    before = train(**linear("gps", 20, 3, samples=2, iterations=6, warmup=6, n_batches=300, entropy=0.1))
+    rlcli("train", "--resume", "run", "--set", "steps=1")
+    # Its first rollouts are the network's, with noise, and not noise alone.
+    assert float(rows("run")[-1]["return_mean"]) > 0.7 * float(rows("run")[0]["return_mean"])
+    assert rlcli_json("eval", "run")["return_mean"] > 1.3 * before["return_mean"]
+    train("two", **linear(steps=4, **SMALL))
+    assert "starts from 2 controllers of 4 steps" in refusal(
+        "train", recipe(**linear(steps=4, conditions=3), init="two")
+    )
+
+
 def test_gcl_with_these_controllers_resumes_exactly():
     keys = linear(steps=5, **SMALL) | {"demonstrations": {"expert": "scripted", "episodes": 4}}
     assert_resumes_exactly(**keys | {"reward": {"name": "gcl", "net_arch": [4], "updates": 2}})

@@ -1,5 +1,7 @@
 """One-shot imitation, on the particle."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -40,8 +42,44 @@ def test_a_demonstration_of_a_new_layout_says_where_to_go_and_another_redirects(
     assert "takes no demonstration" in refusal("eval", "teacher", "--demonstration", "shown.npz")
 
 
-def test_the_lstm_exports_with_the_demonstration_as_its_state():
-    train(**keys({"name": "one_shot", "net_arch": [4], "n_epochs": 1, "frames": 2}, 20))
+SLIDER = """
+import dataclasses, gymnasium as gym, numpy as np, rlcli.plugin
+
+@dataclasses.dataclass
+class Pace(rlcli.plugin.Script):
+    def act(self, seen, memory):
+        return seen["hidden_state"]
+
+class Slider(gym.Env):
+    # Its task is a speed, which its place in one step does not show.
+    action_space = gym.spaces.Box(-1, 1, (1,))
+    observation_space = gym.spaces.Dict(state=gym.spaces.Box(-99, 99, (1,)), hidden_state=action_space)
+    teacher = Pace
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = {"state": self.np_random.normal(0, 3, 1), "hidden_state": self.np_random.choice([-0.8, 0, 0.8], 1)}
+        return self.seen, {}
+
+    def step(self, action):
+        self.seen = self.seen | {"state": self.seen["state"] + action}
+        return self.seen, -abs(action - self.seen["hidden_state"]).item(), False, False, {}
+"""
+
+
+def test_the_lstm_reads_a_speed_from_a_demonstration_and_exports_with_it_as_its_state():
+    Path("slider.py").write_text(SLIDER)
+    algorithm = {
+        "name": "one_shot",
+        "net_arch": [16],
+        "n_epochs": 40,
+        "frames": 2,
+        "batch_size": 32,
+        "learning_rate": 0.02,
+    }
+    own = {"imports": ["slider.py"], "environment": {"id": "slider:Slider", "max_episode_steps": 6}}
+    # Ignoring the demonstration would cost about 3.
+    assert train(**keys(algorithm, 90) | own, evaluation={"episodes": 10, "every": 0})["return_mean"] > -0.6
     assert rlcli_json("export", "run", "--out", "policy.pt2")["inputs"] == ["state", "state_demonstration"]
 
 

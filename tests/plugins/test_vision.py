@@ -103,8 +103,13 @@ def test_gcl_learns_a_cost_on_the_points():
 
 def test_refusals():
     Path("broken.png").write_text("no picture")
+    for mode in ("L", "I;16", "RGBA"):
+        Image.new(mode, (16, 16)).save(f"{mode}.png")
     for image, cause in (
         ("broken.png", "cannot be read as a picture"),
+        ("L.png", "is grey"),
+        ("I;16.png", "more than 8 bits"),
+        ("RGBA.png", "partly transparent"),
         ("lost.png", "No such file"),
         (picture(size=(16, 32)), "not the camera's shape"),
     ):

@@ -20,7 +20,8 @@ class StateReader(nn.Module):
     def __init__(self, space: Any, extractor: Any = None) -> None:
         super().__init__()
         self.extractor, self.sizes = extractor, {}
-        for key, part in space.items() if isinstance(space, spaces.Dict) else [("obs", space)]:
+        parts: Any = space.spaces if isinstance(space, spaces.Dict) else {"obs": space}
+        for key, part in parts.items():
             self.sizes[key] = part.shape[0] if len(part.shape) == 1 else 2 * len(extractor.kept) if extractor else 0
 
     def forward(self, observation: Any) -> Tensor:

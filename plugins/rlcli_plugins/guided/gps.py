@@ -18,14 +18,28 @@ _END_TO_END_SHARE = 0.3
 
 class GPSLearner(ControllerLearner):
     keeps_observations = True
-    build_actor, to_sb3 = SampledLearner.build_actor, SampledLearner.to_sb3  # type: ignore[assignment]
+    is_trained = False
+    policy: Any
+    build_actor, to_sb3 = SampledLearner.build_actor, SampledLearner.to_sb3
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.policy: Any = self.actor.to(setup.device).policy
+        self.policy = self.actor.to(setup.device).policy
         self.head = torch.nn.Sequential(self.policy.mlp_extractor.policy_net, self.policy.action_net)
         self._fit_head, self.optimizer = setup.engine.compile(self._step), adam(self.head, 0.0)
         self.refiner = adam(torch.nn.ModuleList([self.policy.features_extractor, self.head]), 0.0)
+
+    def inherit(self, weights: dict[str, Tensor], algorithm: str) -> None:
+        super().inherit(weights, algorithm)
+        self.is_trained = algorithm not in ("pose_regression", "spatial_autoencoder")
+
+    @torch.no_grad()
+    def mean_action(self, controller: Conditional, step: int, state: np.ndarray) -> np.ndarray:
+        """A network that can already act plays the first rollouts, since there are no controllers yet."""
+        if self.recent or not self.is_trained:
+            return super().mean_action(controller, step, state)
+        features = self._features(self.setup.task.observations.parts_of(self.observation), slice(None))
+        return self.head(features)[0].double().cpu().numpy()
 
     def _features(self, observations: dict[str, np.ndarray], rows: Any) -> Tensor:
         parts = {key: torch.from_numpy(part[rows]).to(self.setup.device) for key, part in observations.items()}
@@ -52,8 +66,8 @@ class GPSLearner(ControllerLearner):
         self.optimizer.minimize(loss := self._loss(*batch))
         return loss.detach()
 
-    def references(self, done: int) -> list[Conditional]:
-        if done < self.settings.warmup or not (done or self.setup.inherits):
+    def references(self) -> list[Conditional]:
+        if not self.is_trained:
             return self.controllers
         states, observations = self._recent()
         with torch.no_grad():
@@ -66,8 +80,9 @@ class GPSLearner(ControllerLearner):
         ]
 
     def adopt(self, done: int) -> None:
-        if done + 1 < self.settings.warmup:
+        if done + 1 < self.settings.warmup and not self.is_trained:
             return
+        self.is_trained = True
         settings, (states, observations) = self.settings, self._recent()
         means = np.array([controller.mean(own) for controller, own in zip(self.controllers, states, strict=True)])
         means = means.clip(self.policy.action_space.low, self.policy.action_space.high)
@@ -91,7 +106,8 @@ class GPSLearner(ControllerLearner):
         self.figures["train/loss"] = float(np.mean(losses[-50:]))
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"optimizers": [self.optimizer.state_dict(), self.refiner.state_dict()]}
+        optimizers = [self.optimizer.state_dict(), self.refiner.state_dict()]
+        return super().state() | {"optimizers": optimizers, "is_trained": self.is_trained}
 
     def restore(self, state: dict[str, Any]) -> None:
         for optimizer, saved in zip((self.optimizer, self.refiner), state.pop("optimizers"), strict=True):

@@ -9,6 +9,7 @@ import torch
 from rlcli.plugin import GaveUp, InputError, RunError
 from rlcli.plugin.learning import Actor, Blueprint, Learner, Setup, Transitions, in_blocks
 from rlcli_plugins.control.expansion import quadratized
+from rlcli_plugins.control.problem import bounds
 from rlcli_plugins.control.riccati import Quadratic
 from rlcli_plugins.guided.actor import Controllers, StateReader
 from rlcli_plugins.guided.improving import LocalProblem
@@ -55,17 +56,22 @@ class ControllerLearner(Learner):
         return Controllers(blueprint)
 
     def first_controllers(self) -> list[Conditional]:
-        actor, space = self.actor, self.setup.task.actions.space()
-        low, high, size = space.low.astype(float), space.high.astype(float), sum(self.reader.sizes.values())  # type: ignore[attr-defined]
+        low, high = bounds(self.setup.env.action_space)
         noise = np.tile(np.diag((self.settings.init_std * (high - low) / 2) ** 2), (self.length, 1, 1))
-        if isinstance(actor, Controllers) and actor.gains.shape[:2] == (self.count, self.length):
+        # A stage that has trained only its points leaves it one step long.
+        if isinstance(actor := self.actor, Controllers) and (shape := actor.gains.shape[:2])[1] > 1:
+            if shape != (self.count, self.length):
+                cause = f"It starts from {shape[0]} controllers of {shape[1]} steps"
+                raise InputError(f"{cause}. Give it as many `conditions`, and that time limit.")
             return [
                 Conditional(x.double().numpy(), y.double().numpy(), noise)
                 for x, y in zip(actor.gains, actor.offsets, strict=True)
             ]
-        return [
-            Conditional(np.zeros((self.length, len(low), size)), np.tile((low + high) / 2, (self.length, 1)), noise)
-        ] * self.count
+        gains = np.zeros((self.length, len(low), sum(self.reader.sizes.values())))
+        return [Conditional(gains, np.tile((low + high) / 2, (self.length, 1)), noise)] * self.count
+
+    def mean_action(self, controller: Conditional, step: int, state: np.ndarray) -> np.ndarray:
+        return controller.matrices[step] @ state + controller.offsets[step]
 
     @torch.no_grad()
     def _read(self, observation: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -74,14 +80,13 @@ class ControllerLearner(Learner):
         return state.double().numpy(), parts if self.keeps_observations else {}
 
     def _rollout(self, controller: Conditional) -> Rollouts:
-        env, space, seen, actions = self.setup.env, self.setup.env.action_space, [self._read(self.observation)], []
+        env: Any = self.setup.env
+        seen, actions, limits = [self._read(self.observation)], [], bounds(env.action_space)
         noises = np.linalg.cholesky(controller.covariances) @ np.random.normal(size=(*controller.offsets.shape, 1))
-        for step, (gains, offset) in enumerate(
-            zip(controller.matrices, controller.offsets + noises[..., 0], strict=True)
-        ):
-            actions.append(gains @ seen[-1][0] + offset)
-            self.observation, _, (ended,), _ = env.step(actions[-1].clip(space.low, space.high)[None])  # type: ignore[attr-defined]
-            seen.append(self._read(env.unwrapped.arrivals))  # type: ignore[attr-defined]
+        for step, noise in enumerate(noises[..., 0]):
+            actions.append(self.mean_action(controller, step, seen[-1][0]) + noise)
+            self.observation, _, (ended,), _ = env.step(actions[-1].clip(*limits)[None])
+            seen.append(self._read(env.unwrapped.arrivals))
             if ended and step + 1 < self.length:
                 raise RunError(
                     f"An episode ended after {step + 1} steps, and {self.settings.name} needs each to run to the limit."
@@ -136,7 +141,7 @@ class ControllerLearner(Learner):
             dynamics, Quadratic(hessians.mean(0), (gradients - pulls).mean(0)), constant, states[:, 0, :size]
         )
 
-    def references(self, done: int) -> list[Conditional]:
+    def references(self) -> list[Conditional]:
         """What each new controller must stay near."""
         return self.controllers
 
@@ -144,20 +149,20 @@ class ControllerLearner(Learner):
         """Brings the actor up to date with the controllers."""
         self.actor.take(self.recent[-1].states[:, :, 0].mean(1), self.controllers)  # type: ignore[operator]
 
-    def _improve(self, done: int) -> None:
+    def _improve(self) -> None:
         latest, settings = self.recent[-1], self.settings
         inputs, outputs = (np.concatenate(side, 1) for side in zip(*map(Rollouts.changes, self.recent), strict=True))
         prior, own = Prior(inputs, outputs, settings.components), zip(*latest[:2], *latest.changes(), strict=True)
         problems = [
-            self._local_problem(states, actions, prior.fitted(*pair, settings.prior_strength))
-            for states, actions, *pair in own
+            self._local_problem(states, actions, prior.fitted(joined, moved, settings.prior_strength))
+            for states, actions, joined, moved in own
         ]
         cost = np.mean([problem.cost(each) for problem, each in zip(problems, self.controllers, strict=True)])
         if self.foreseen and not self.setup.rescore:
             predicted, actual = self.foreseen[0] - self.foreseen[1], self.foreseen[0] - cost
             change = np.clip(predicted / (2 * max(predicted - actual, 1e-4)), *_STEP_CHANGES)
             self.share = float(np.clip(self.share * change, *_STEP_SHARES))
-        bound, references = self.share * settings.kl_step * self.length, self.references(done)
+        bound, references = self.share * settings.kl_step * self.length, self.references()
         steps = [x.improved(near, bound, settings.entropy) for x, near in zip(problems, references, strict=True)]
         self.controllers = [controller for controller, _ in steps]
         self.foreseen = [
@@ -174,7 +179,7 @@ class ControllerLearner(Learner):
         for iteration in range(done, self.setup.steps):
             self.recent = [*self.recent, self._sample()][-self.settings.memory :]
             try:
-                self._improve(iteration)
+                self._improve()
                 self.adopt(iteration)
             except np.linalg.LinAlgError as error:
                 raise GaveUp(f"Iteration {iteration + 1} failed, and the policy before it is kept: {error}") from None

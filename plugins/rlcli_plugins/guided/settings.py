@@ -148,17 +148,21 @@ class GPS(_Controllers, PlainPolicySettings):
     """Mirror-descent guided policy search (Montgomery and Levine, 2016): controllers supervise a network. A plugin."""
 
     name: Literal["gps"] = "gps"
-    warmup: Natural = Field(5, description="First iterations, in which the controllers are not held near the network.")
+    warmup: Natural = Field(5, description="For a new network: first iterations, which train only the controllers.")
     learning_rate: Positive = Field(3e-3, description="Adam's first step size in an iteration. It falls to zero.")
     batch_size: BatchSize = 64
     n_batches: Count = Field(3000, le=10**7, description="In an iteration, for the layers after the extractor.")
     end_to_end: Natural = Field(300, le=10**7, description="With an image: minibatches after those, for all layers.")
 
     learner = "rlcli_plugins.guided.gps:GPSLearner"
+    accelerates = ("update",)
     has_density = False
 
     def shape_problems(self, task: TaskFacts) -> Iterator[SettingError]:
         yield from PlainPolicySettings.problems(self, task, 1)
+
+    def continued(self) -> Self:
+        return self.model_copy(update={"warmup": 0})
 
     def idle_keys(self) -> dict[str, str]:
         return dict.fromkeys(

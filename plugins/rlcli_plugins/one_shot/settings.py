@@ -56,6 +56,7 @@ class OneShot(AlgorithmSettings):
     validation: Fraction = Field(0.1, gt=0, le=0.5, description="Share of each task's episodes that evaluation shows.")
 
     learner = "rlcli_plugins.one_shot.learner:OneShotLearner"
+    accelerates = ("collection", "update")
     action_spaces = ("Box",)
     takes_reward = False
     uses_demonstrations = takes_demonstration = True

@@ -37,7 +37,7 @@ class SpatialSoftmax(BaseFeaturesExtractor):
     kept: Tensor
 
     def __init__(self, space: Any, settings: Any) -> None:
-        parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
+        parts: Any = dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
         image = next(key for key, part in parts.items() if is_image_space(part))
         others = [key for key in parts if key != image]
         super().__init__(space, 2 * settings.points + sum(get_flattened_obs_dim(parts[key]) for key in others))
@@ -69,7 +69,8 @@ class FrozenPoints(Resizing):
     def __init__(self) -> None:
         super().__init__()
         self.keep(
-            **dict.fromkeys(["log_sharpness", "kept", *(f"{x}_{n}" for x in ("weight", "bias") for n in range(3))], ())
+            torch.float32,
+            **dict.fromkeys(["log_sharpness", "kept", *(f"{x}_{n}" for x in ("weight", "bias") for n in range(3))], ()),
         )
 
     def copy(self, source: SpatialSoftmax) -> None:
@@ -90,7 +91,7 @@ class PointEncoder(Encoder):
     def __init__(self, observations: Any, actions: Any, count: int) -> None:
         super().__init__(observations, actions)
         self.place, key = next((n, key) for n, (key, part) in enumerate(observations.parts.items()) if part.is_image)
-        self.state_size += 2 * count - self.parts[self.place].layers[-1].out_features  # type: ignore[index,union-attr,operator]
+        self.state_size += 2 * count - self.parts[self.place].layers[-1].out_features  # type: ignore[index,union-attr]
         # Wide enough for the image's channels, or for the points in its place.
         self.parts[self.place], self.widths[key] = FrozenPoints(), max(2 * count, self.widths[key])
 
