@@ -81,7 +81,7 @@ class Pixels(gym.ObservationWrapper[Any, Any, Any]):
             raise SettingError("observe.joints", "no actuator of this model drives a hinge or a slide.")
 
     def observation(self, observation: Any) -> Any:
-        parts = {"pixels": self._drawn() if self._simulation else self._rendered()}
+        parts: dict[str, Any] = {"pixels": self._drawn() if self._simulation else self._rendered()}
         if self.observe.joints:
             data = self._simulation.data
             parts["joints"] = np.concatenate(

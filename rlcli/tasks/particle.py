@@ -40,7 +40,7 @@ class Particle(gym.Env[dict[str, np.ndarray], np.ndarray]):
         if target is not None and (type(target) is not int or not 0 <= target < landmarks):
             raise ValueError(f"target must be a whole number from 0 to {landmarks - 1}, not {target!r}.")
         self.count, self._fixed, self.render_mode = landmarks, target, render_mode
-        self.observation_space = Dict(
+        self.observation_space = Dict(  # type: ignore[assignment]
             state=Box(-20, 20, (4 + 2 * landmarks,)), hidden_state=Box(0, landmarks - 1, (1,))
         )
         self.action_space = Box(-1, 1, (2,))
