@@ -20,7 +20,7 @@ reward:
   expression: >
     -sum([0.5, 3, 0.5, 3] * sqrt(1e-4 + next_obs[:4] ** 2)) - sum([2, 40, 2, 40] * next_obs[:4] ** 2)
     - 0.1 * sum(action ** 2)
-algorithm: {name: linear_gaussian, iterations: 10, samples: 5, entropy: 0.003}
+algorithm: {name: linear_gaussian, iterations: 12, samples: 4, kl_step: 0.7, entropy: 0.003}
 evaluation:
   episodes: 4
   every: 0

@@ -67,6 +67,11 @@ class ForStudent(Imitating):
             student[key] = student[key] | written[key] if both else written[key]
         return {key: value for key, value in written.items() if key not in own} | {"student": student}
 
+    def resolved(self, task: "TaskFacts") -> Self:
+        whole = self.student.resolved(task)
+        shape = {key: getattr(whole, key) for key in POLICY_KEYS if hasattr(whole, key)}
+        return self.model_copy(update={"student": self.student.model_copy(update=shape)})
+
     @field_serializer("student")
     def _only_the_policy(self, student: AlgorithmSettings) -> dict[str, Any]:
         return {"name": student.name} | student.architecture()

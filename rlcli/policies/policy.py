@@ -1,5 +1,6 @@
 """A trained policy, as Python programs and evaluation use it."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -46,7 +47,7 @@ class Policy:
         """
         settings = self.graph.settings
         if demonstration is not None:
-            self.show(self._as_batch(demonstration)[0])
+            self.show(self._as_episode(demonstration))
         elif settings.takes_demonstration and not self._is_shown:
             raise InputError("This policy does what a demonstration shows. Give its observations as `demonstration`.")
         if not deterministic and not settings.stochastic:
@@ -62,9 +63,19 @@ class Policy:
             return actions
         return actions[0] if actions.ndim > 1 else actions.item()
 
-    def show(self, observations: dict[str, np.ndarray]) -> None:
+    def require_demonstrable(self) -> None:
         if not self.graph.settings.takes_demonstration:
             raise InputError(f"A policy trained by {self.card.trainer} takes no demonstration. One by one_shot does.")
+
+    def _as_episode(self, demonstration: Any) -> dict[str, np.ndarray]:
+        self.require_demonstrable()
+        with suppress(InputError):
+            observations, single = self._as_batch(demonstration)
+            if not single:
+                return observations
+        raise InputError(f"The demonstration must be a batch of finite observations from {self.observation_space}.")
+
+    def show(self, observations: dict[str, np.ndarray]) -> None:
         parts = {
             key: part.prepare(observations[key].astype(np.float32)) for key, part in self._observations.parts.items()
         }

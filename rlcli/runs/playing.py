@@ -51,6 +51,7 @@ def _player(saved: SavedPolicy, trial: Trial, seed: int | None, demonstration: P
     if not deterministic and not policy.graph.settings.stochastic:
         raise InputError(f"evaluation.deterministic: a policy trained by {policy.graph.settings.name} cannot sample.")
     if demonstration:
+        policy.require_demonstrable()
         policy.show(_one_demonstration(demonstration, trial))
     seed, reward = trial.seed if seed is None else seed, LearnedReward(snapshot) if snapshot.card.reward else None
     return Player(policy, trial.imports, seed, deterministic, saved.observer, reward=reward)

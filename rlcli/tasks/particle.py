@@ -28,7 +28,7 @@ class Seeker(Script):
         return push + self.tremor * np.random.normal(size=2)
 
 
-class Particle(gym.Env[dict[str, np.ndarray], np.ndarray]):
+class Particle(gym.Env[Any, np.ndarray]):
     """`state` is the particle's place and velocity, and then each landmark's place. `hidden_state` is the target."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / STEP_SECONDS)}  # noqa: RUF012
@@ -40,7 +40,7 @@ class Particle(gym.Env[dict[str, np.ndarray], np.ndarray]):
         if target is not None and (type(target) is not int or not 0 <= target < landmarks):
             raise ValueError(f"target must be a whole number from 0 to {landmarks - 1}, not {target!r}.")
         self.count, self._fixed, self.render_mode = landmarks, target, render_mode
-        self.observation_space = Dict(  # type: ignore[assignment]
+        self.observation_space = Dict(
             state=Box(-20, 20, (4 + 2 * landmarks,)), hidden_state=Box(0, landmarks - 1, (1,))
         )
         self.action_space = Box(-1, 1, (2,))

@@ -8,7 +8,9 @@ import pytest
 from rlcli.runs.gate import check_recipe
 from rlcli_plugins.evolution.settings import CEM, CMAES
 from rlcli_plugins.evolution.strategies import CovarianceAdaptation, CrossEntropy
-from support.commands import recipe, refusal, rlcli, toy, train
+from support.commands import recipe, refusal, rlcli, rows, toy, train
+from support.teaching import demonstrate
+from support.toys import Toy
 from support.trainees import trained
 
 
@@ -81,3 +83,10 @@ def test_a_full_covariance_that_is_too_large_is_refused_with_the_remedy():
     message = refusal("train", file, "--out", "run")
     assert "67,586 parameters" in message and "covariance: diagonal" in message and not Path("run").exists()
     rlcli("check", file, "--set", "algorithm.covariance=diagonal")
+
+
+def test_its_policy_can_be_cloned_first():
+    stages = [{"algorithm": {"name": "bc", "n_epochs": 1}}, {"algorithm": "cma_es", "steps": 1}]
+    demonstrate(Toy())
+    train(environment=toy(max_episode_steps=9), demonstrations="shown.npz", stages=stages, algorithm=None, steps=None)
+    assert [row["stage"] for row in rows("run")] == ["stage-1", "stage-2"]

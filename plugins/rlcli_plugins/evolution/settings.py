@@ -47,12 +47,15 @@ class SearchSettings(PolicySettings):
     def idle_keys(self) -> dict[str, str]:
         return super().idle_keys() | dict.fromkeys(OPTIMIZER_KEYS, "on a search")
 
-    def problems(self, task: TaskFacts, steps: int) -> Iterator[SettingError]:
-        yield from super().problems(task, steps)
+    def shape_problems(self, task: TaskFacts) -> Iterator[SettingError]:
+        yield from super().problems(task, 1)
         if task.observations.has_images or self.policy_kwargs.features_extractor_class:
             yield SettingError("name", f"{self.name} has no network for images, and takes no features extractor.")
         if self.policy_kwargs.squash_output:
             yield SettingError("policy_kwargs.squash_output", f"needs gSDE, which {self.name} does not have.")
+
+    def problems(self, task: TaskFacts, steps: int) -> Iterator[SettingError]:
+        yield from self.shape_problems(task)
         if task.max_episode_steps is None:
             yield SettingError("name", f"{self.name} waits for episodes to end. Set environment.max_episode_steps.")
         if self.population < task.n_envs:

@@ -49,7 +49,6 @@ class ControllerLearner(Learner):
         self.recent: list[Rollouts] = []
         # The share of `kl_step` that is taken, and the costs that the last step was to lead from and to.
         self.share, self.foreseen = 1.0, list[float]()
-        self.figures: dict[str, float] = {}
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
@@ -184,9 +183,6 @@ class ControllerLearner(Learner):
             except np.linalg.LinAlgError as error:
                 raise GaveUp(f"Iteration {iteration + 1} failed, and the policy before it is kept: {error}") from None
             after_update(iteration + 1)
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures
 
     def state(self) -> dict[str, Any]:
         plain = {"controllers": list(map(tuple, self.controllers)), "recent": list(map(tuple, self.recent))}

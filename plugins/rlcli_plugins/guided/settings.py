@@ -64,7 +64,7 @@ class _Controllers(AlgorithmSettings):
         observations, name = task.observations, self.name
         if not task.settings.conditions:
             yield SettingError("name", f"{name} has a controller for each fixed start. Set environment.conditions.")
-        if task.settings.normalize.observations or observations.frame_stack > 1 or task.n_envs > 1:
+        if not task.in_own_units or task.n_envs > 1:
             cause = "works in the task's own units, one rollout at a time"
             yield SettingError("name", f"{name} {cause}. Leave out `normalize`, `frame_stack` and `n_envs`.")
         if not 1 < (task.max_episode_steps or 0) <= _LONGEST:

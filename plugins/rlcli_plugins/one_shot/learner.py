@@ -32,7 +32,7 @@ class OneShotLearner(Learner):
             np.split(each, [max(round(self.settings.validation * len(each)), 1)]) for each in tasks_of(self.labels)
         ]
         self.held_out, self.tasks = np.concatenate([first for first, _ in split]), [rest for _, rest in split]
-        self.optimizer, self.figures = adam(self.actor, 0.0), dict[str, float]()
+        self.optimizer = adam(self.actor, 0.0)
         self._fit = replace(setup.engine, device="cpu").compile(self._step)
 
     @classmethod
@@ -75,9 +75,6 @@ class OneShotLearner(Learner):
                 losses.append(self._fit(self.states[rows[span]], self.frames[partners[span]], self.actions[rows[span]]))
             self.figures = {"train/loss": float(np.mean(losses))}
             after_update(epoch + 1)
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures
 
     def state(self) -> dict[str, Any]:
         return {"optimizer": self.optimizer.state_dict(), "figures": self.figures}

@@ -80,7 +80,7 @@ class OneShot(AlgorithmSettings):
             )
         if seen.has_images or any(part.kind != "Box" for part in seen.parts.values()) or not seen.parts:
             yield SettingError("name", "one_shot takes observations that are real numbers, and no images.")
-        if task.settings.normalize.observations or seen.frame_stack > 1:
+        if not task.in_own_units:
             yield SettingError("name", "one_shot scales its inputs itself. Leave out `normalize` and `frame_stack`.")
         if objects and objects.first + objects.count * objects.size > seen.vector_size:
             yield SettingError("objects", f"do not fit in the {seen.vector_size} entries that the policy sees.")

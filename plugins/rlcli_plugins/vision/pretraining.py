@@ -32,7 +32,6 @@ class Pretraining(Learner):
         self.seen: dict[str, np.ndarray] = {}
         # Whether each row starts an episode.
         self.firsts = np.zeros(0, bool)
-        self.figures: dict[str, float] = {}
 
     @classmethod
     def build_actor(cls, blueprint: Blueprint) -> Actor:
@@ -93,9 +92,6 @@ class Pretraining(Learner):
                 ):
                     other.load_state_dict(self.extractor.state_dict())
             after_update(epoch + 1)
-
-    def metrics(self) -> dict[str, float]:
-        return self.figures
 
     def state(self) -> dict[str, Any]:
         parts = {"head": dict(self.head.state_dict()), "optimizer": self.optimizer.state_dict()}
