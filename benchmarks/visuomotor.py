@@ -54,27 +54,27 @@ def blind_success(run: Path) -> float:
 
 
 def reaching() -> None:
-    """SAC has a new target in each episode, the same reward, and as many steps as both stages of reach-gps."""
-    see, reach = stages_of("reach-gps")
-    found: dict[str, list[float]] = {}
+    found = []
     for seed in SEEDS:
         with trained({"extends": "reach-gps", "seed": seed}) as result:
-            found.setdefault("`reach-gps`", []).append(result.scenarios["unseen"].success_rate)
-            found.setdefault("the same, with a black picture", []).append(blind_success(result.run))
-            rollouts = result.trials
-        sac = {"name": "sac", "learning_rate": 1e-3, "gamma": 0.9, "batch_size": 64, "buffer_size": 30 * rollouts}
-        sac["policy_kwargs"] = POINTS | {"net_arch": [64, 64], "share_features_extractor": True}
-        stage = {"name": "sac", "reward": reach["reward"], "algorithm": sac, "evaluation": {"episodes": 100}}
-        for label, before, steps in (
-            ("SAC", [], 0),
-            ("SAC, after the same pose regression", [see], see["algorithm"]["images"]),
-        ):
-            stages = [*before, stage | {"steps": 30 * rollouts - steps}]
-            with trained({"extends": "reach-gps", "seed": seed, "stages": stages}) as result:
-                found.setdefault(label, []).append(result.success_rate)
-    show("policy", f"unseen targets reached, after {rollouts} rollouts", heading=True)
-    for label, rates in found.items():
-        show(label, shares(rates))
+            found.append((result.scenarios["unseen"].success_rate, blind_success(result.run)))
+    show("rollouts", "unseen targets reached", "with a black picture", heading=True)
+    show(result.trials, *map(shares, np.transpose(found)))
+
+
+def reaching_by_sac() -> None:
+    """On seed 0. It has a new target in each episode, the same reward, and the steps of both stages of reach-gps."""
+    (see, reach), rollouts = stages_of("reach-gps"), 472
+    sac = {"name": "sac", "learning_rate": 1e-3, "gamma": 0.9, "batch_size": 32, "buffer_size": 30 * rollouts}
+    sac["policy_kwargs"] = POINTS | {"net_arch": [64, 64], "share_features_extractor": True}
+    stage = {"name": "sac", "reward": reach["reward"], "algorithm": sac, "evaluation": {"episodes": 100}}
+    show("SAC", "unseen targets reached", "mean distance, m", heading=True)
+    for label, before, spent in (
+        ("from nothing", [], 0),
+        ("after the same pose regression", [see], see["algorithm"]["images"]),
+    ):
+        with trained({"extends": "reach-gps", "stages": [*before, stage | {"steps": 30 * rollouts - spent}]}) as result:
+            show(label, shares([result.success_rate]), f"{result.score.terms['distance']:.3f}")
 
 
 def locating() -> None:
@@ -161,8 +161,8 @@ def imitating() -> None:
 
 
 def main(only: str = "") -> None:
-    for part in (inserting, reaching, locating, pushing, navigating, imitating):
-        if only in part.__name__:
+    for part in (inserting, reaching, reaching_by_sac, locating, pushing, navigating, imitating):
+        if only in ("", part.__name__):
             part()
 
 
