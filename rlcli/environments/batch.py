@@ -85,6 +85,9 @@ class Batch(VecEnv):
             raise environment_failure(error) from error
 
     def reset(self) -> Any:
+        if self.conditions and self.has_begun:
+            # An episode that is cut short does not use up its turn.
+            self._started = [count - 1 for count in self._started]
         self._frames = self._prepared([self._begin(index, True) for index in range(self.num_envs)])
         return self.observations
 

@@ -157,6 +157,16 @@ def test_conditions_repeat_in_turn_whatever_the_seed():
     assert first == second == first[:2] * 2 and first[0] != first[1]
 
 
+def test_each_controller_keeps_its_condition_where_an_episode_cannot_be_replayed():
+    keys = linear(steps=4, conditions=3, **SMALL)
+    keys["environment"]["replayable"] = False
+    train("whole", **keys)
+    with pytest.raises(KeyboardInterrupt):
+        api.train("recipe.yaml", out="run", observer=Stop(2))
+    rlcli("train", "--resume", "run")
+    assert policy_bytes("run") == policy_bytes("whole")
+
+
 def test_a_task_that_ignores_its_seed_is_refused():
     keys = linear(steps=4, conditions=1)
     Path("linear_task.py").write_text(

@@ -7,16 +7,13 @@ import numpy as np
 import torch
 
 from rlcli.plugin import GaveUp, InputError, RunError
-from rlcli.plugin.learning import Actor, Blueprint, Learner, Setup, Transitions, in_blocks
-from rlcli_plugins.control.expansion import quadratized
+from rlcli.plugin.learning import Actor, Blueprint, Learner, Setup
 from rlcli_plugins.control.problem import bounds
-from rlcli_plugins.control.riccati import Quadratic
 from rlcli_plugins.guided.actor import Controllers, StateReader
+from rlcli_plugins.guided.expanding import imagined_cost, local_problem
 from rlcli_plugins.guided.improving import LocalProblem
 from rlcli_plugins.guided.regression import Conditional, Prior
 
-# Rewards are scored in float32, and a wide difference also smooths them.
-_CURVATURE_STEP = 0.02
 # Of an entry's variance along the rollouts, the share that its start may vary by within a condition.
 _LOOSEST_START = 0.25
 _STEP_CHANGES, _STEP_SHARES = (0.1, 5), (0.5, 3)
@@ -114,32 +111,6 @@ class ControllerLearner(Learner):
             raise InputError(f"{self.setup.task.settings.title} {cause}. Its reset must draw from `self.np_random`.")
         return found
 
-    def _cost(self, steps: np.ndarray, state: np.ndarray, action: np.ndarray, following: np.ndarray) -> np.ndarray:
-        """An image's place is taken by its points, or else it is empty."""
-        edges, flags = np.cumsum([*self.reader.sizes.values()])[:-1], np.zeros(len(steps), bool)
-        before, after = (
-            dict(zip(self.reader.sizes, np.split(x.T.astype(np.float32), edges, 1), strict=True))
-            for x in (state, following)
-        )
-        imagined = Transitions(
-            before, action.T.astype(np.float32), after, flags, flags, np.zeros(len(steps), np.float32)
-        )
-        return -in_blocks(self.setup.reward.score, imagined).astype(float)
-
-    def _local_problem(self, states: np.ndarray, actions: np.ndarray, changes: Conditional) -> LocalProblem:
-        size, joined = states.shape[-1], np.concatenate([states[:, :-1], actions], 2)
-        dynamics = changes._replace(matrices=changes.matrices + np.eye(*changes.matrices.shape[1:]))
-        rows = [x.reshape(-1, x.shape[-1]) for x in (states[:, :-1], actions, dynamics.mean(joined))]
-        around = quadratized(
-            self._cost, 0, rows[0], rows[1], rows[2], np.tile(dynamics.matrices, (len(states), 1, 1)), _CURVATURE_STEP
-        )
-        hessians, gradients = (x.reshape(*joined.shape[:2], *x.shape[1:]) for x in around)
-        pulls, here = np.einsum("rtij,rtj->rti", hessians, joined), self._cost(rows[0][:, 0], *(x.T for x in rows))
-        constant = (here.sum() + (joined * (pulls / 2 - gradients)).sum()) / len(states)
-        return LocalProblem(
-            dynamics, Quadratic(hessians.mean(0), (gradients - pulls).mean(0)), constant, states[:, 0, :size]
-        )
-
     def references(self) -> list[Conditional]:
         """What each new controller must stay near."""
         return self.controllers
@@ -152,8 +123,9 @@ class ControllerLearner(Learner):
         latest, settings = self.recent[-1], self.settings
         inputs, outputs = (np.concatenate(side, 1) for side in zip(*map(Rollouts.changes, self.recent), strict=True))
         prior, own = Prior(inputs, outputs, settings.components), zip(*latest[:2], *latest.changes(), strict=True)
+        scorer = imagined_cost(self.setup.reward.score, self.reader.sizes)
         problems = [
-            self._local_problem(states, actions, prior.fitted(joined, moved, settings.prior_strength))
+            local_problem(scorer, states, actions, prior.fitted(joined, moved, settings.prior_strength))
             for states, actions, joined, moved in own
         ]
         cost = np.mean([problem.cost(each) for problem, each in zip(problems, self.controllers, strict=True)])
