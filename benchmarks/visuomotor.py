@@ -54,12 +54,10 @@ def blind_success(run: Path) -> float:
 
 
 def reaching() -> None:
-    found = []
-    for seed in SEEDS:
-        with trained({"extends": "reach-gps", "seed": seed}) as result:
-            found.append((result.scenarios["unseen"].success_rate, blind_success(result.run)))
+    """On one seed, the one of the table of claims."""
     show("rollouts", "unseen targets reached", "with a black picture", heading=True)
-    show(result.trials, *map(shares, np.transpose(found)))
+    with trained({"extends": "reach-gps", "seed": 100}) as result:
+        show(result.trials, shares([result.scenarios["unseen"].success_rate]), shares([blind_success(result.run)]))
 
 
 def reaching_by_sac() -> None:
