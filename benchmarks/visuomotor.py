@@ -54,10 +54,12 @@ def blind_success(run: Path) -> float:
 
 
 def reaching() -> None:
-    """On one seed, the one of the table of claims."""
+    found = []
+    for seed in SEEDS:
+        with trained({"extends": "reach-gps", "seed": seed}) as result:
+            found.append((result.scenarios["unseen"].success_rate, blind_success(result.run)))
     show("rollouts", "unseen targets reached", "with a black picture", heading=True)
-    with trained({"extends": "reach-gps", "seed": 100}) as result:
-        show(result.trials, shares([result.scenarios["unseen"].success_rate]), shares([blind_success(result.run)]))
+    show(result.trials, *map(shares, np.transpose(found)))
 
 
 def reaching_by_sac() -> None:
