@@ -110,6 +110,15 @@ def test_the_density_is_that_of_each_steps_own_gaussian():
         )
 
 
+def test_an_action_at_its_bound_has_the_chance_of_being_clipped_to_it():
+    train(**linear(steps=3, **SMALL))
+    actor, means, covariance = api.load("run").graph.actor, np.array([70, 10]), np.array([[25, 9], [9, 16]])
+    actor.take(np.zeros((1, 3)), [Conditional(np.zeros((1, 2, 3)), means[None], covariance[None])])
+    found = actor.episode_log_prob(torch.zeros(1, 3), torch.tensor([[50.0, 12.0]]), torch.tensor([0]))
+    # The first entry is nearly always clipped, and the second's spread is that which the first leaves.
+    assert found == pytest.approx(multivariate_normal.logpdf(12, 10, 16 - 81 / 25) + np.log(50), abs=1e-3)
+
+
 def test_gps_gives_a_network_that_acts_as_lqr_from_new_starts():
     keys = linear("gps", 30, 6, samples=2, iterations=8, warmup=6, n_batches=400, entropy=0.1)
     train(**keys)

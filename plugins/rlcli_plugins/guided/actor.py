@@ -1,6 +1,5 @@
 """A controller for each condition, as one policy."""
 
-from math import log, pi
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,7 +9,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from rlcli.plugin import extractor_of
-from rlcli.plugin.learning import Blueprint, TableActor
+from rlcli.plugin.learning import Blueprint, TableActor, bounded_normal
 from rlcli_plugins.guided.regression import Conditional
 
 
@@ -45,11 +44,8 @@ class Controllers(TableActor):
         settings = extractor_of(network) if network.features_extractor_class else None
         self.reader = StateReader(space, settings and resolve_name(settings.module)(space, settings))
         action: Any = blueprint.action_space
-        self.log_volume, size, count = (
-            float(np.log((action.high - action.low) / 2).sum()),
-            sum(self.reader.sizes.values()),
-            len(action.low),
-        )
+        self.limits = [action.low.tolist(), action.high.tolist()]
+        size, count = sum(self.reader.sizes.values()), len(action.low)
         idle = Conditional(np.zeros((1, count, size)), (action.high + action.low)[None] / 2, np.eye(count)[None])
         self.take(np.zeros((1, size)), [idle])
 
@@ -78,6 +74,9 @@ class Controllers(TableActor):
     def episode_log_prob(self, observation: Any, action: Tensor, times: Tensor) -> Tensor:
         states = self.reader(observation)
         means, roots = self._normal(states, self._nearest(states[torch.arange(len(times)) - times]), times)
-        gaps = torch.linalg.solve_triangular(roots, (action - means)[..., None], upper=False)[..., 0]
-        each = gaps.square() / 2 + roots.diagonal(0, 1, 2).log() + log(2 * pi) / 2
-        return self.log_volume - each.sum(1)
+        low, high = action.new_tensor(self.limits)
+        # Each entry is normal, given those before it. One that was clipped counts there as its likeliest draw.
+        errors = torch.where(action == means.clamp(low, high), 0, action - means)
+        draws = torch.linalg.solve_triangular(roots, errors[..., None], upper=False)
+        given = means + (roots.tril(-1) @ draws)[..., 0]
+        return bounded_normal(action, given, roots.diagonal(0, 1, 2), low, high, squashed=False)
