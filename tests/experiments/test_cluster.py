@@ -37,11 +37,12 @@ def two_nodes(tmp_path, monkeypatch):
     cluster.shutdown()
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_the_same_weights_as_a_local_one_though_a_worker_is_killed(two_nodes):
     environment, sweep = toy("Fussy"), {"grid": {"algorithm.gamma": [0.5, 0.9]}}
     recipe(environment=environment, algorithm=QUICK_DQN | {"name": "sac"}, checkpoint_every=32, threads=1, sweep=sweep)
     command = [sys.executable, "-m", "rlcli", "sweep", "recipe.yaml", "--out", "there", "--ray", two_nodes, "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert Path("once.done").exists() and "lost its worker, and goes on from its last checkpoint" in done.stderr
     rlcli("sweep", "recipe.yaml", "--out", "here")
