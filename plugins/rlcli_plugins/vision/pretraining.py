@@ -86,10 +86,7 @@ class Pretraining(Learner):
                 self.review(epoch + 1 == self.setup.steps)
             # A critic may have an extractor of its own.
             for other in self.extractors[1:]:
-                if (
-                    type(other) is type(self.extractor)
-                    or other.state_dict().keys() == self.extractor.state_dict().keys()
-                ):
+                if other.state_dict().keys() == self.extractor.state_dict().keys():
                     other.load_state_dict(self.extractor.state_dict())
             after_update(epoch + 1)
 
@@ -148,14 +145,16 @@ class AutoencoderLearner(Pretraining):
         key = next(key for key, part in self.setup.task.observations.parts.items() if part.is_image)
         return torch.from_numpy(self.seen[key][rows]).to(self.setup.device) / 255
 
+    def _spread_images(self) -> Tensor:
+        """A sample from all of the exploration."""
+        return self._images(np.linspace(0, len(self.firsts) - 1, _ROWS_AT_ONCE).astype(int))
+
     def _small_and_grey(self, images: Tensor) -> Tensor:
         return nn.functional.adaptive_avg_pool2d(images.mean(1), self.settings.side).flatten(1)
 
     def loss(self, rows: np.ndarray) -> Tensor:
         if not hasattr(self, "usual"):
-            pictures = self._small_and_grey(
-                self._images(np.linspace(0, len(self.firsts) - 1, _ROWS_AT_ONCE).astype(int))
-            )
+            pictures = self._small_and_grey(self._spread_images())
             self.usual, self.spread = pictures.mean(0), (pictures - pictures.mean(0)).std().clamp(min=1e-6)
         images = self._images(np.concatenate([rows - 1, rows, rows + 1]))
         before, now, after = points = expected_places(self.extractor.attention(images)).flatten(1).chunk(3)
@@ -164,9 +163,7 @@ class AutoencoderLearner(Pretraining):
 
     def review(self, is_last: bool) -> None:
         if is_last:
-            chances = self.extractor.attention(
-                self._images(np.linspace(0, len(self.firsts) - 1, _ROWS_AT_ONCE).astype(int))
-            )
+            chances = self.extractor.attention(self._spread_images())
             # The paper's presence: the chance within a pixel of the peak.
             presence = 9 * nn.functional.avg_pool2d(chances, 3, 1, 1).amax((2, 3)).mean(0)
             self.extractor.kept[:, 0] = (presence >= min(self.settings.presence, presence.max())).float()
