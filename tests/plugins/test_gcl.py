@@ -8,7 +8,7 @@ import torch
 
 from rlcli_plugins.gcl.model import Trajectories
 from rlcli_plugins.gcl.objective import likelihood_loss, mixture_log_density, regularizers
-from support.commands import toy
+from support.commands import rlcli, toy, train
 from support.teaching import demonstrate, paid_by, quick
 from support.toys import Clock
 from support.trainees import trained
@@ -53,6 +53,35 @@ def test_the_gradient_converges_to_the_exact_one_only_with_importance_weights():
 def test_the_loss_is_bounded_however_cheap_the_demonstrations():
     loss, size = likelihood_loss(torch.tensor([-1e4, -1e4, 0, 0]), torch.zeros(4))
     assert (loss.item(), size.item()) == pytest.approx((np.log(0.5), 2), abs=1e-3)
+
+
+def test_in_pairs_the_true_cost_is_kept_though_one_start_is_dearer():
+    """The teacher and the sampler both follow the true cost. The second start costs 5 more, whatever is done."""
+    surcharge = torch.tensor(5.0, dtype=torch.float64, requires_grad=True)
+    costs = WEIGHTS[PLACES].sum(1)
+    densities = (-costs).log_softmax(0).detach()
+    walks = np.random.default_rng(0).choice(32, 400_000, p=densities.exp().numpy())
+    paid = costs[walks] + surcharge * (torch.arange(len(walks)) % 2)
+
+    def steepest(paired):
+        loss = likelihood_loss(paid, densities[walks], paired)[0]
+        return max(x.abs().max() for x in torch.autograd.grad(loss, (WEIGHTS, surcharge), retain_graph=True))
+
+    assert steepest(paired=True) < 0.005
+    assert steepest(paired=False) == pytest.approx(0.5 - 1 / (1 + np.exp(5)), abs=0.005)
+
+
+def test_with_conditions_each_sample_starts_as_its_demonstration_does():
+    environment = {"id": "Pendulum-v1", "conditions": 3, "max_episode_steps": 4}
+    train("teacher", environment=environment, algorithm="random", steps=8)
+    rlcli("record", "teacher", "--episodes", "6", "--out", "shown.npz")
+    keys = paid_by("gcl")
+    keys["reward"] |= {"batch_size": 12, "every": 16}
+    model = trained(environment=environment, algorithm=quick("ppo"), **keys).paying._accounts[0].model
+    _, observations, *_ = next(model._minibatches())
+    shown, own = observations["obs"].reshape(2, 12, 4, -1)
+    assert (shown[:, 0] == own[:, 0]).all() and len(np.unique(shown[:, 0], axis=0)) == 3
+    assert (shown[:, 1] != own[:, 1]).any()
 
 
 def test_the_regularizers():

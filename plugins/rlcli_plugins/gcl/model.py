@@ -31,6 +31,17 @@ class Trajectories:
     def draw(self, count: int) -> Drawn:
         return self.fragments.at(np.random.choice(self.episodes, count), np.zeros(count, int))
 
+    def draw_near(self, starts: np.ndarray) -> Drawn:
+        """For each of these first observations, one of the episodes that begin nearest to it."""
+        own = _flattened(self.fragments.source.take(self.fragments.runs.starts[self.episodes]))
+        distances = (np.square(own - start).sum(1) for start in starts)
+        chosen = [np.random.choice(self.episodes[each == each.min()]) for each in distances]
+        return self.fragments.at(np.array(chosen), np.zeros(len(starts), int))
+
+
+def _flattened(steps: Transitions) -> np.ndarray:
+    return np.hstack([part.reshape(len(part), -1) for part in steps.observations.values()], dtype=np.float32)
+
 
 class GCLModel(FittedReward):
     def __init__(self, setup: RewardSetup) -> None:
@@ -38,6 +49,8 @@ class GCLModel(FittedReward):
         self.horizon = self.settings.horizon
         self.demonstrated, self.demonstrator = Trajectories(setup.demonstrations, self.horizon), Demonstrator(setup)
         self.network.observe(*self.demonstrated.draw(self.settings.batch_size))
+        # Starts differ in their partition functions, and a pooled one would follow only the cheapest start.
+        self.is_paired = (setup.task.settings.conditions or 1) > 1
         # Past policies, each with the episodes that it played, and the one that is playing now.
         self.past: list[tuple[dict[str, Any], Transitions]] = []
         self.acting: Any = None
@@ -61,16 +74,25 @@ class GCLModel(FittedReward):
             self.network.demonstrated_cost.fill_(self.figures["demonstrated_cost"])
         self.acting = self.setup.policy.freeze()
 
+    def _draw(self, count: int) -> Drawn:
+        """Demonstrations, and then as many samples. In pairs, each sample starts as its demonstration does."""
+        counts = np.bincount(np.random.randint(len(self.past), size=count), minlength=len(self.past))
+        sources = [(Trajectories(x, self.horizon), n) for (_, x), n in zip(self.past, counts, strict=True) if n]
+        if not self.is_paired:
+            own = [source.draw(n) for source, n in sources]
+            return Drawn.join(self.demonstrated.draw(count), *own)
+        shown = [self.demonstrated.draw(n) for _, n in sources]
+        starts = [_flattened(part.steps.take(slice(None, None, self.horizon))) for part in shown]
+        return Drawn.join(*shown, *(source.draw_near(x) for (source, _), x in zip(sources, starts, strict=True)))
+
     def _minibatches(self) -> Iterator[tuple[Any, ...]]:
         size = self.settings.batch_size
-        count = BATCHES_DRAWN * size
-        counts = np.bincount(np.random.randint(len(self.past), size=count), minlength=len(self.past))
-        own = [Trajectories(x, self.horizon).draw(n) for (_, x), n in zip(self.past, counts, strict=True) if n]
-        drawn = Drawn.join(self.demonstrated.draw(count), *own)
+        drawn = self._draw(count := BATCHES_DRAWN * size)
         self.network.observe(*drawn)
         log_densities = self._log_densities(drawn)
         for _ in range(self.settings.updates):
-            chosen = (np.random.randint(count, size=(2, size)) + [[0], [count]]).reshape(-1)  # noqa: RUF005
+            picks = np.random.randint(count, size=(1 if self.is_paired else 2, size))
+            chosen = np.add(picks, [[0], [count]]).reshape(-1)
             rows = chosen[:, None] * self.horizon + np.arange(self.horizon)
             yield log_densities[chosen], *drawn.take(rows.reshape(-1)).inputs
 
@@ -87,7 +109,7 @@ class GCLModel(FittedReward):
         state, action, _ = self.network.encode(*inputs)
         costs = self.network.state_cost(state).view(-1, self.horizon)
         efforts = self.network.action_cost(action).view(-1, self.horizon)
-        loss, sample_size = likelihood_loss((costs + efforts).sum(1), log_densities)
+        loss, sample_size = likelihood_loss((costs + efforts).sum(1), log_densities, self.is_paired)
         bends, climbs = regularizers(costs, 1 - inputs[-1].float().view(-1, self.horizon), self.settings.margin)
         penalty = self.settings.constant_rate * bends + self.settings.monotonic * climbs
         shown = (costs + efforts).chunk(2)[0].mean()

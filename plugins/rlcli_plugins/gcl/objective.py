@@ -51,17 +51,18 @@ def mixture_log_density(demonstrator: np.ndarray, policies: np.ndarray) -> np.nd
     return np.logaddexp(demonstrator, sampled) - np.log(2)
 
 
-def likelihood_loss(costs: Tensor, log_densities: Tensor) -> tuple[Tensor, Tensor]:
+def likelihood_loss(costs: Tensor, log_densities: Tensor, paired: bool = False) -> tuple[Tensor, Tensor]:
     """The demonstrations' negative log-likelihood, and the effective sample size of its partition function.
 
     There is one cost for each trajectory, and the first half are demonstrations. They are part of the partition
-    function too: without them, lowering their cost would lower the loss without bound.
+    function too: without them, lowering their cost would lower the loss without bound. If they are `paired` with the
+    second half, each pair has a partition function of its own.
     """
-    log_weights = -costs - log_densities
-    largest = log_weights.detach().max()
+    log_weights = (-costs - log_densities).view(2 if paired else len(costs), -1)
+    largest = log_weights.detach().amax(0)
     weights = (log_weights - largest).exp()
-    log_partition = weights.mean().log() + largest
-    return costs.chunk(2)[0].mean() + log_partition, weights.sum().square() / weights.square().sum()
+    log_partitions = weights.mean(0).log() + largest
+    return costs.chunk(2)[0].mean() + log_partitions.mean(), (weights.sum(0).square() / weights.square().sum(0)).sum()
 
 
 def regularizers(costs: Tensor, real: Tensor, margin: float) -> tuple[Tensor, Tensor]:
