@@ -25,6 +25,8 @@ class Actor(torch.nn.Module):
 
     # Whether `forward` always runs the same tensor operations, so that it can be compiled.
     compilable = False
+    # Whether its feature points never change, and `episode_log_prob` takes them in an image's place.
+    takes_points = False
 
     def initial_memory(self) -> Tensors:
         """What the actor remembers at the start of an episode, for a batch of one."""

@@ -39,6 +39,10 @@ class PolicyView:
             actor = self._learner.build_actor(self._learner.setup.blueprint).to(self._engine.device)
         return actor, self._engine.compile(partial(_log_probs, actor))
 
+    @property
+    def takes_points(self) -> bool:
+        return self._learner.actor.takes_points
+
     def point_finder(self) -> Any:
         return point_finder(self._learner.actor)
 

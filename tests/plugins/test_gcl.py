@@ -107,4 +107,4 @@ def test_trajectories_are_whole_episodes_scored_by_the_policies_that_are_kept():
     first, second = (np.exp(model.setup.policy.log_probs(steps, policy).sum()) for policy, _ in model.past)
     teacher = np.exp(model.demonstrator.log_probs(steps.observations, steps.actions).sum())
     assert first != pytest.approx(second, rel=0.01)
-    assert np.exp(model._log_densities(drawn)) == pytest.approx(teacher / 2 + (first + second) / 4, rel=1e-4)
+    assert np.exp(model._log_densities(drawn, drawn)) == pytest.approx(teacher / 2 + (first + second) / 4, rel=1e-4)

@@ -90,7 +90,7 @@ def test_the_goal_image_pays_most_for_itself_and_goes_with_the_run():
     assert 20 < (np.abs(plain - marked) > 40).sum() < 1000
 
 
-def test_gcl_learns_a_cost_on_the_points():
+def test_gcl_learns_a_cost_on_the_points(monkeypatch):
     train("teacher", environment=reaching(False), algorithm="random", steps=1)
     keys = pushed(
         {"name": "gcl", "vision": "points", "updates": 1}, demonstrations={"expert": "teacher", "episodes": 2}
@@ -99,6 +99,10 @@ def test_gcl_learns_a_cost_on_the_points():
     saved = load(policy_bytes("run"))
     np.testing.assert_array_equal(saved["reward.encoder.parts.0.weight_0"], convolutions("run")[0])
     assert rlcli_json("eval", "run")["learned_return_mean"]
+    monkeypatch.setattr("rlcli_plugins.gcl.model.GCLModel._with_points", lambda _, steps: steps)
+    train("from_pictures", **keys)
+    once, each_time = (float(rows(run)[-1]["gcl/loss"]) for run in ("run", "from_pictures"))
+    assert once == pytest.approx(each_time, rel=1e-4)
 
 
 def test_refusals():

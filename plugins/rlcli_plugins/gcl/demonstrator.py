@@ -31,17 +31,26 @@ class Demonstrator(nn.Module):
         self.log_probs = setup.engine.compile(torch.no_grad()(self.forward))
 
     def _fit(self, demonstrations: Demonstrated, setup: RewardSetup) -> None:
-        optimizer = adam(self, _LEARNING_RATE)
-        step = setup.engine.compile(lambda *batch: optimizer.minimize(-self(*batch).mean()))
-        for number in range(_STEPS):
-            steps = demonstrations.take(np.random.randint(len(demonstrations), size=_BATCH))
-            if not number:
-                self.encoder.observe(steps)
+        optimizer, batches = adam(self, _LEARNING_RATE), np.random.randint(len(demonstrations), size=(_STEPS, _BATCH))
+        self.encoder.observe(demonstrations.take(batches[0]))
+        # The encoder is not trained, so each step goes through it once.
+        rows, places = np.unique(batches, return_inverse=True)
+        encode, states, actions = setup.engine.compile(torch.no_grad()(self.encoder.state)), [], []
+        for some in np.resize(rows, (-(-len(rows) // _BATCH), _BATCH)):
+            steps = demonstrations.take(some)
+            states.append(encode(steps.observations))
+            actions.append(steps.actions)
+        shown = np.concatenate(states), np.concatenate(actions)
+        step = setup.engine.compile(lambda *batch: optimizer.minimize(-self._log_prob(*batch).mean()))
+        for number, chosen in enumerate(places):
             optimizer.param_groups[0]["lr"] = _LEARNING_RATE * (1 - number / _STEPS)
-            step(steps.observations, steps.actions)
+            step(*(part[chosen] for part in shown))
 
     def forward(self, observations: dict[str, Tensor], actions: Tensor) -> Tensor:
-        outputs = self.layers(self.encoder.state(observations).detach())
+        return self._log_prob(self.encoder.state(observations), actions)
+
+    def _log_prob(self, states: Tensor, actions: Tensor) -> Tensor:
+        outputs = self.layers(states)
         if isinstance(self.space, spaces.Box):
             low, high = actions.new_tensor(self.space.low.tolist()), actions.new_tensor(self.space.high.tolist())
             half, (centre, log_std) = (high - low) / 2, outputs.chunk(2, 1)

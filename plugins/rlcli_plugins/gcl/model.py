@@ -1,9 +1,12 @@
 """Alternates with the learner: its policies give the samples, and the cost gives it its reward."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from rlcli.plugin.learning import (
@@ -89,19 +92,31 @@ class GCLModel(FittedReward):
         size = self.settings.batch_size
         drawn = self._draw(count := BATCHES_DRAWN * size)
         self.network.observe(*drawn)
-        log_densities = self._log_densities(drawn)
+        encoded = drawn._replace(steps=self._with_points(drawn.steps)) if self.settings.takes_points else drawn
+        log_densities = self._log_densities(drawn, encoded if self.setup.policy.takes_points else drawn)
         for _ in range(self.settings.updates):
             picks = np.random.randint(count, size=(1 if self.is_paired else 2, size))
             chosen = np.add(picks, [[0], [count]]).reshape(-1)
             rows = chosen[:, None] * self.horizon + np.arange(self.horizon)
-            yield log_densities[chosen], *drawn.take(rows.reshape(-1)).inputs
+            yield log_densities[chosen], *encoded.take(rows.reshape(-1)).inputs
 
-    def _log_densities(self, drawn: Drawn) -> np.ndarray:
+    def _with_points(self, steps: Transitions) -> Transitions:
+        """They are frozen, so they are found once for all minibatches. The cost reads no next observation."""
+        key = self.network.encoder.image
+        points = in_blocks(lambda block: self._find_points(block.observations[key]), steps)
+        seen = steps.observations | {key: points}
+        return replace(steps, observations=seen, next_observations=seen)
+
+    @cached_property
+    def _find_points(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.setup.engine.compile(torch.no_grad()(self.network.encoder.points.forward))
+
+    def _log_densities(self, drawn: Drawn, for_policies: Drawn) -> np.ndarray:
         # In the absorbing state there is only one thing to do, so its steps add nothing.
         real = np.flatnonzero(~drawn.absorbed)
-        steps = drawn.steps.take(real)
+        steps, seen = drawn.steps.take(real), for_policies.steps.take(real)
         rows = [in_blocks(lambda block: self.demonstrator.log_probs(block.observations, block.actions), steps)]
-        rows += [self.setup.policy.log_probs(steps, policy, real % self.horizon) for policy, _ in self.past]
+        rows += [self.setup.policy.log_probs(seen, policy, real % self.horizon) for policy, _ in self.past]
         totals = np.array([np.bincount(real // self.horizon, row) for row in rows])
         return mixture_log_density(totals[0], totals[1:]).astype(np.float32)
 

@@ -32,6 +32,7 @@ class StateReader(nn.Module):
 class Controllers(TableActor):
     """An episode is played by the controller whose start is nearest. Past its last step, that is repeated."""
 
+    takes_points = True
     starts: Tensor
     gains: Tensor
     offsets: Tensor

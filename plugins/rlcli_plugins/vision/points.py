@@ -91,6 +91,7 @@ class PointEncoder(Encoder):
     def __init__(self, observations: Any, actions: Any, count: int) -> None:
         super().__init__(observations, actions)
         self.place, key = next((n, key) for n, (key, part) in enumerate(observations.parts.items()) if part.is_image)
+        self.image = key
         self.state_size += 2 * count - self.parts[self.place].layers[-1].out_features  # type: ignore[index,union-attr]
         # Wide enough for the image's channels, or for the points in its place.
         self.parts[self.place], self.widths[key] = FrozenPoints(), max(2 * count, self.widths[key])
