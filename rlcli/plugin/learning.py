@@ -15,7 +15,7 @@ from rlcli.environments.normalization import as_policy_input
 from rlcli.imitation_library import imitation
 from rlcli.rewards.fitting import FittedReward
 from rlcli.rewards.model import Memory, RewardModel, RewardSetup, Verdict, Visits
-from rlcli.rewards.networks import Encoder, RewardBlueprint, RewardNetwork
+from rlcli.rewards.networks import Encoder, RewardBlueprint, RewardNetwork, Standardizer
 
 __all__ = [
     "Actor",
@@ -40,6 +40,7 @@ __all__ = [
     "SB3Actor",
     "SB3Learner",
     "Setup",
+    "Standardizer",
     "TableActor",
     "Term",
     "Transitions",

@@ -10,7 +10,7 @@ from rlcli_plugins.gcl.model import Trajectories
 from rlcli_plugins.gcl.objective import likelihood_loss, mixture_log_density, regularizers
 from support.commands import rlcli, toy, train
 from support.teaching import demonstrate, paid_by, quick
-from support.toys import Clock
+from support.toys import Clock, Toy
 from support.trainees import trained
 
 # A walk of five steps on a line, with a cost for each place.
@@ -108,3 +108,14 @@ def test_trajectories_are_whole_episodes_scored_by_the_policies_that_are_kept():
     teacher = np.exp(model.demonstrator.log_probs(steps.observations, steps.actions).sum())
     assert first != pytest.approx(second, rel=0.01)
     assert np.exp(model._log_densities(drawn, drawn)) == pytest.approx(teacher / 2 + (first + second) / 4, rel=1e-4)
+
+
+def test_no_effort_is_the_cheapest_action_whatever_is_usual():
+    demonstrate(Toy())
+    network = trained(environment=toy(max_episode_steps=9), algorithm=quick("ppo"), **paid_by("gcl"))
+    network = network.paying._accounts[0].model.network
+    network.encoder.action.observe(np.full((1000, network.action_size), 0.7, np.float32))
+    idle, usual = network.action_cost(
+        network.encoder.action(torch.tensor([[0.0], [0.7]]).expand(2, network.action_size))
+    )
+    assert idle == 0 < usual

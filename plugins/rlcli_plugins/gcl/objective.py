@@ -7,8 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlcli.plugin.learning import RewardBlueprint, RewardNetwork
+from rlcli.plugin.learning import RewardBlueprint, RewardNetwork, Standardizer
 from rlcli_plugins.vision.points import PointEncoder
+
+
+class _Scaler(Standardizer):
+    """Leaves zero where it is, so that no effort is the cheapest action, and not the usual one."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return rows / (self.variance + self.mean.square() + 1e-8).sqrt()
 
 
 class CostNetwork(RewardNetwork):
@@ -22,6 +29,8 @@ class CostNetwork(RewardNetwork):
         if settings.takes_points:
             self.encoder = PointEncoder(blueprint.observations, blueprint.actions, settings.points)
             self.state_size = self.encoder.state_size + 1
+        if isinstance(self.encoder.action, Standardizer):
+            self.encoder.action = _Scaler(self.action_size)
         sizes = [self.state_size, *settings.net_arch]
         hidden = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
         self.residuals = nn.Sequential(*hidden, nn.Linear(sizes[-1], settings.features))
