@@ -114,7 +114,7 @@ def pushing() -> None:
 
 def navigating() -> None:
     found = []
-    for seed in range(5, 10):
+    for seed in range(30, 40):
         with trained({"extends": "navigation-gcl-controllers", "seed": seed}) as result:
             rlcli.record(result.run, file := result.run / "paths.npz", episodes=10, observer=Observer())
             paths = np.load(file)["next_observations"][:, :2].reshape(10, -1, 2)

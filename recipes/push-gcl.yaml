@@ -7,13 +7,22 @@ stages:
     algorithm: {name: spatial_autoencoder, images: 2000, n_epochs: 15}
   - name: push
     environment: {conditions: 4}
-    reward: {name: gcl, vision: points, updates: 20, learning_rate: 1e-3, monotonic: 100, margin: 0.02, constant_rate: 10}
+    reward:
+      name: gcl
+      vision: points
+      updates: 20
+      learning_rate: 3e-3
+      batch_size: 8
+      policies: 10
+      monotonic: 100
+      margin: 0
+      constant_rate: 1
     algorithm:
       name: linear_gaussian
-      iterations: 25
+      iterations: 50
       samples: 4
-      kl_step: 0.3
-      entropy: 0.1
+      kl_step: 0.15
+      entropy: 0.3
       policy_kwargs: {features_extractor_class: spatial_softmax}
     evaluation:
       episodes: 50
