@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from rlcli import registry
 
 # Test processes share the cores, and idle threads spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A background job inherits an ignored SIGINT, which tests of Ctrl-C need.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("support.commands")
