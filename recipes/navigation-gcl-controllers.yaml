@@ -1,4 +1,4 @@
-description: Guided cost learning as in its paper, with linear-Gaussian controllers as the sampler.
+description: Guided cost learning with its paper's sampler, the linear-Gaussian controllers.
 environment: {id: rlcli/Navigation-v0, conditions: 10}
 demonstrations: {expert: navigation-ppo, episodes: 40, deterministic: false}
 reward: {name: gcl, updates: 20, learning_rate: 5e-3, batch_size: 10, policies: 15, constant_rate: 0.1}
