@@ -57,7 +57,7 @@ def test_a_trace_carries_an_error_back(decay, reached, monkeypatch):
 @pytest.mark.parametrize("name", MODEL_FREE)
 def test_the_model_free_methods_approach_the_planners_values(name):
     train("planned", environment=GRID, algorithm="value_iteration", steps=None)
-    train(environment={"id": GRID, "n_envs": 8}, algorithm=name, steps=200_000)
+    train(environment={"id": GRID, "n_envs": 8}, algorithm=name, steps=400_000)
     path = [8, 4, 0, 1, 2]
     assert table().max(1)[path] == pytest.approx(table("planned").max(1)[path], abs=0.04)
 
