@@ -79,7 +79,11 @@ def evaluate(
         screen = filming(video, watch, PointMarks(player.policy) if points else None)
     drawn: dict[str, list[Any]] = {name: [] for name in trial.conditions}
     players = {name: replace(player, on_draws=drawn[name].append) if draws else player for name in drawn}
-    (first, condition), *others = trial.conditions.items()
+    conditions = trial.conditions
+    if count < trial.evaluation.episodes:
+        # A claim is about a mean, which fewer episodes than its recipe's would miss or meet by chance.
+        conditions = {name: replace(condition, expect=None) for name, condition in conditions.items()}
+    (first, condition), *others = conditions.items()
     with screen as film:
         scores = {first: players[first].score(first, condition, count, film, filmed if film else 0)}
     scores |= {name: players[name].score(name, condition, count) for name, condition in others}

@@ -140,7 +140,7 @@ def test_the_teachers_labels_give_a_plan_between_the_teachers_and_a_blind_one():
 @pytest.mark.slow
 def test_the_bundled_recipe_goes_through_the_commands():
     rlcli("train", "footsteps-hierarchical", "--out", "run")
-    rlcli("eval", "run", "--set", "evaluation.episodes=1", "--plot", "costs.png", "--video", "walk.mp4")
+    rlcli("eval", "run", "--episodes", 1, "--plot", "costs.png", "--video", "walk.mp4")
     rlcli("pack", "run", "--out", "run.zip")
     assert rlcli_json("reproduce", "run.zip", "--out", "again")["verdict"] == "identical"
     assert policy_bytes("run") == policy_bytes("again/seed-0") and Path("costs.png").stat().st_size

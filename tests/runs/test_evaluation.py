@@ -90,6 +90,13 @@ def test_a_claim_that_is_not_met_exits_1():
     rlcli("eval", "run", "--set", "environment.kwargs.ends_at=2")
 
 
+def test_a_claim_is_not_judged_on_fewer_episodes_than_its_own():
+    file = recipe(environment=toy("Clock", {"ends_at": 7}), evaluation={"episodes": 3, "expect": {"return": 8}})
+    rlcli("train", file, "--out", "run", status=1)
+    assert "met" not in rlcli_json("eval", "run", "--episodes", 2)
+    assert rlcli_json("eval", "run", "--episodes", 3, status=1)["met"] is False
+
+
 def test_a_recording_has_one_raw_row_for_each_step():
     train(environment=toy("Clock", normalize=True, frame_stack=2, max_episode_steps=3))
     rlcli("record", "run", "--out", "demos.npz")
