@@ -68,15 +68,6 @@ class Transitions:
         return self.observations, self.actions, self.next_observations, self.terminated
 
 
-def in_blocks(score: Callable[[Transitions], np.ndarray], steps: Transitions) -> np.ndarray:
-    """One number for each row, from calls of one size: a compiled function records each size anew."""
-    size = min(max(_BLOCK_NUMBERS // sum(part[0].size for part in steps.observations.values()), 1), _BLOCK_ROWS)
-    if len(steps) <= size:
-        return score(steps)
-    blocks = np.minimum(np.arange(-(-len(steps) // size) * size), len(steps) - 1).reshape(-1, size)
-    return np.concatenate([score(steps.take(rows)) for rows in blocks])[: len(steps)]
-
-
 def as_rows(actions: np.ndarray, form: ActionFormat) -> np.ndarray:
     """From the task's own actions."""
     return (actions - form.start).reshape(len(actions), -1).astype(np.float32)
@@ -119,3 +110,14 @@ class Demonstrated:
             following[key] = np.concatenate([*frames[1:], part.prepare(arrival.astype(part.dtype))], 1)
         actions, hidden = as_rows(self._episodes.actions[rows], self._actions), np.zeros(len(rows), np.float32)
         return Transitions(seen, actions, following, last & self._terminated[episode], last, hidden)
+
+
+def in_blocks(
+    score: Callable[[Transitions], np.ndarray], steps: Transitions | Demonstrated, rows: np.ndarray | None = None
+) -> np.ndarray:
+    """A result for each of `rows`, or of all, from calls of one size: a compiled function records each size anew."""
+    rows = np.arange(len(steps)) if rows is None else rows
+    width = sum(part.size for part in steps.take(rows[:1]).observations.values())
+    size = min(max(_BLOCK_NUMBERS // width, 1), _BLOCK_ROWS, len(rows))
+    blocks = np.resize(rows, (-(-len(rows) // size), size))
+    return np.concatenate([score(steps.take(block)) for block in blocks])[: len(rows)]

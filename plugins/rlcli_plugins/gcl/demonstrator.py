@@ -7,7 +7,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from rlcli.plugin.learning import Demonstrated, Encoder, RewardSetup, adam, bounded_normal
+from rlcli.plugin.learning import Demonstrated, Encoder, RewardSetup, adam, bounded_normal, in_blocks
 
 _STEPS, _BATCH, _LEARNING_RATE = 1500, 128, 5e-3
 _WIDTH = 64
@@ -35,12 +35,9 @@ class Demonstrator(nn.Module):
         self.encoder.observe(demonstrations.take(batches[0]))
         # The encoder is not trained, so each step goes through it once.
         rows, places = np.unique(batches, return_inverse=True)
-        encode, states, actions = setup.engine.compile(torch.no_grad()(self.encoder.state)), [], []
-        for some in np.resize(rows, (-(-len(rows) // _BATCH), _BATCH)):
-            steps = demonstrations.take(some)
-            states.append(encode(steps.observations))
-            actions.append(steps.actions)
-        shown = np.concatenate(states), np.concatenate(actions)
+        encode = setup.engine.compile(torch.no_grad()(self.encoder.state))
+        encoded = in_blocks(lambda steps: np.hstack([encode(steps.observations), steps.actions]), demonstrations, rows)
+        shown = np.hsplit(encoded, [self.encoder.state_size])
         step = setup.engine.compile(lambda *batch: optimizer.minimize(-self._log_prob(*batch).mean()))
         for number, chosen in enumerate(places):
             optimizer.param_groups[0]["lr"] = _LEARNING_RATE * (1 - number / _STEPS)

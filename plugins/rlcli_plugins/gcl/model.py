@@ -114,8 +114,8 @@ class GCLModel(FittedReward):
     def _log_densities(self, drawn: Drawn, for_policies: Drawn) -> np.ndarray:
         # In the absorbing state there is only one thing to do, so its steps add nothing.
         real = np.flatnonzero(~drawn.absorbed)
-        steps, seen = drawn.steps.take(real), for_policies.steps.take(real)
-        rows = [in_blocks(lambda block: self.demonstrator.log_probs(block.observations, block.actions), steps)]
+        seen = for_policies.steps.take(real)
+        rows = [in_blocks(lambda x: self.demonstrator.log_probs(x.observations, x.actions), drawn.steps, real)]
         rows += [self.setup.policy.log_probs(seen, policy, real % self.horizon) for policy, _ in self.past]
         totals = np.array([np.bincount(real // self.horizon, row) for row in rows])
         return mixture_log_density(totals[0], totals[1:]).astype(np.float32)
