@@ -113,8 +113,8 @@ def pushing() -> None:
 
 
 def navigating() -> None:
-    found = []
-    for seed in range(30, 40):
+    found, seeds = [], range(30, 40)
+    for seed in seeds:
         with trained({"extends": "navigation-gcl-controllers", "seed": seed}) as result:
             rlcli.record(result.run, file := result.run / "paths.npz", episodes=10, observer=Observer())
             paths = np.load(file)["next_observations"][:, :2].reshape(10, -1, 2)
@@ -122,8 +122,10 @@ def navigating() -> None:
         clear = np.all([np.linalg.norm(paths - centre, axis=2).min(1) > radius for *centre, radius in OBSTACLES], 0)
         found.append((arrived.mean(), (arrived & clear).mean(), result.return_mean))
     arrived, clear, returns = np.transpose(found)
-    show("conditions that end at the goal", "and touch no obstacle", "return", heading=True)
-    show(shares(arrived), shares(clear), each(returns, 1))
+    show("seed", *seeds, heading=True)
+    show("paths that end at the goal", *(f"{share:.0%}" for share in arrived))
+    show("and touch no obstacle", *(f"{share:.0%}" for share in clear))
+    show("return", *(f"{value:.1f}" for value in returns))
 
 
 def _particle_path(env: Any, act: Any, seed: int) -> list[Any]:
