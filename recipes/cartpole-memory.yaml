@@ -1,10 +1,10 @@
 description: Balance a pole whose velocities are hidden, with a recurrent policy.
-environment: {id: rlcli/CartPoleNoVelocity-v0, n_envs: 8, normalize: true}
-steps: 100_000
+environment: {id: rlcli/CartPoleNoVelocity-v0, n_envs: 32, normalize: true}
+steps: 200_000
 algorithm:
   name: recurrent_ppo
   n_steps: 32
-  batch_size: 256
+  batch_size: 512  # small batches unsettle a policy that already balances
   n_epochs: 10
   gamma: 0.98
   gae_lambda: 0.8
