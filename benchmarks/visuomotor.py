@@ -106,7 +106,7 @@ def pushing() -> None:
         ),
     ):
         rates = []
-        for seed in SEEDS:
+        for seed in range(3, 6):
             with trained(written | {"seed": seed}) as result:
                 rates.append(result.scenarios["unseen"].success_rate)
         show(label, shares(rates))
