@@ -1,9 +1,9 @@
 description: Hop with a body, a floor and joints that differ in each episode.
 environment: {id: Hopper-v5, n_envs: 32, normalize: true, frame_stack: 3}
 randomization:
-  - &mass {parameter: body_mass, scale: {uniform: [0.6, 1.5]}, together: true, critic: true}
+  - {parameter: body_mass, scale: {uniform: [0.6, 1.5]}, together: true, critic: true}
   - {parameter: friction, scale: {uniform: [0.6, 1.5]}, critic: true}
-  - &damping {parameter: joint_damping, scale: {uniform: [0.6, 1.5]}}
+  - {parameter: joint_damping, scale: {uniform: [0.6, 1.5]}}
 algorithm:
   name: ppo
   n_steps: 256
@@ -15,8 +15,6 @@ steps: 1e6
 # With a long horizon from the start, it learns to stand still. With a short one to the end, it dives.
 stages:
   - name: hop
-    # A gait found on rough floors adapts to smooth ones. One found on all floors may keep tripping on the rough.
-    randomization: [*mass, {parameter: friction, scale: {uniform: [1.2, 1.5]}, critic: true}, *damping]
     algorithm: {name: trpo, n_steps: 256, gamma: 0.992, gae_lambda: 0.97, target_kl: 0.02, policy_kwargs: {log_std_init: -0.5}}
   - name: steady
 evaluation: {episodes: 40, every: 0, expect: {return: 2200}}
