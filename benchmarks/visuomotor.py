@@ -95,15 +95,13 @@ def locating() -> None:
 def pushing() -> None:
     """The last row asks only that the pusher goes where the picture shows it."""
     see, push = stages_of("push-goal-image")
-    alone = "-sqrt(1e-4 + sum((next_obs['joints'][:2] - [0.065, 0.08]) ** 2)) * 3 - 0.02 * sum(action ** 2)"
+    alone = "-sqrt(1e-4 + sum((next_obs['joints'][:2] - [0.065, 0.08]) ** 2)) * 3"
+    control = push | {"reward": {"expression": alone, "bonuses": push["reward"]["bonuses"]}}
     show("reward", "blocks pushed to within 3 cm, from unseen starts", heading=True)
     for label, written in (
         ("`push-goal-image`", {"extends": "push-goal-image"}),
         ("`push-gcl`", {"extends": "push-gcl"}),
-        (
-            "the pusher's place alone",
-            {"extends": "push-goal-image", "stages": [see, push | {"reward": {"expression": alone}}]},
-        ),
+        ("the pusher's place alone", {"extends": "push-goal-image", "stages": [see, control]}),
     ):
         rates = []
         for seed in range(3, 6):
