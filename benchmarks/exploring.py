@@ -22,6 +22,8 @@ def transfer(seed: int) -> tuple[float, float, float]:
     """GCL's own policy, a new one on its frozen cost from new starts, and the teacher."""
     common: dict[str, Any] = {"seed": seed, "threads": 1, "evaluation": {"episodes": EPISODES, "every": 0}}
     anew = common | {"extends": "navigation-ppo", "environment": {"kwargs": {"starts": "new"}}}
+    # One stage, since that recipe's first is told where the goal is.
+    anew["stages"] = [{"name": "reuse", "steps": 200_000}]
     with tempfile.TemporaryDirectory() as folder:
         learned = rlcli.train(common | {"extends": "navigation-gcl"}, out=Path(folder), observer=Observer())
         reused = final_return(anew | {"reward": {"name": "saved", "from": folder}})
