@@ -5,6 +5,7 @@ algorithm:
   name: ppo
   n_steps: 512
   batch_size: 256
+  gamma: 0.995  # with 0.99, some seeds learn to lunge and fall
   learning_rate: {linear: [6e-4, 0]}
   policy_kwargs: {log_std_init: -1}
 evaluation:
