@@ -20,6 +20,8 @@ from rlcli.runs.scores import Result
 # The held-out dynamics on which a policy is trained further, and the mean return that it is to reach there.
 TARGET, TARGET_SCORE = "very-heavy", 2000
 _CHECKED_EVERY = 24_576
+# hopper-robust trains on shorter episodes.
+_WHOLE = {"max_episode_steps": 1000}
 
 
 def held_out(name: str) -> dict[str, Any]:
@@ -33,6 +35,11 @@ def _train(recipe: dict[str, Any], out: Path) -> Result:
 def _rows(run: Path, table: str) -> list[dict[str, str]]:
     with (run / table).open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def _steps_to_the_score(run: Path) -> str:
+    rows = (row for row in _rows(run, "evaluations.csv") if row["scenario"] == "whole")
+    return next((f"{int(row['step']):,}" for row in rows if float(row["return_mean"]) >= TARGET_SCORE), "never")
 
 
 def _mean_and_each(values: list[float], digits: int = 0) -> str:
@@ -54,7 +61,8 @@ class Trials:
 
     def hopper(self) -> None:
         scenarios = held_out("hopper")
-        evaluation = {"episodes": 10, "scenarios": scenarios | {"nominal": {"randomization": []}}}
+        scored = scenarios | {"nominal": {"randomization": []}}
+        evaluation = {"episodes": 10, "scenarios": {name: keys | _WHOLE for name, keys in scored.items()}}
         sides = {name: {"extends": name, "evaluation": evaluation} for name in ("hopper-robust", "hopper-adr")}
         results = self.run({"not-randomized": sides["hopper-robust"] | {"randomization": []}} | sides)
         show("dynamics", *results, heading=True)
@@ -76,11 +84,8 @@ class Trials:
         results |= self.run({"pre-trained": target | tuning}, init="hopper-robust")
         show("start", f"steps to {TARGET_SCORE:,} on {TARGET}", "final return", heading=True)
         for name, side in results.items():
-            reached = [
-                next((f"{int(r['step']):,}" for r in rows if float(r["return_mean"]) >= TARGET_SCORE), "never")
-                for rows in (_rows(result.run, "evaluations.csv") for result in side)
-            ]
-            show(name, "; ".join(reached), _mean_and_each([result.return_mean for result in side]))
+            finals = [result.scenarios["whole"].return_mean for result in side]
+            show(name, "; ".join(_steps_to_the_score(result.run) for result in side), _mean_and_each(finals))
 
     def memory(self) -> None:
         written = load_recipe("puck-memory").document["algorithm"]

@@ -1,5 +1,7 @@
 description: Hop in ranges that start from nothing, and widen as the policy masters them. It makes no claim.
 extends: hopper-robust
+# Its thresholds are returns of whole episodes.
+environment: {max_episode_steps: 1000}
 randomization:
   - parameter: body_mass
     scale: &limits {uniform: [0.5, 1.8]}
