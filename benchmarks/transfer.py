@@ -61,7 +61,7 @@ class Trials:
 
     def hopper(self) -> None:
         scenarios = held_out("hopper")
-        scored = scenarios | {"nominal": {"randomization": []}}
+        scored: dict[str, Any] = scenarios | {"nominal": {"randomization": []}}
         evaluation = {"episodes": 10, "scenarios": {name: keys | _WHOLE for name, keys in scored.items()}}
         sides = {name: {"extends": name, "evaluation": evaluation} for name in ("hopper-robust", "hopper-adr")}
         results = self.run({"not-randomized": sides["hopper-robust"] | {"randomization": []}} | sides)
